@@ -1,0 +1,24 @@
+"""Find the digits in handwritten letters, so that the reader sees a few small regions."""
+
+import logging as _logging
+
+from fieldfilter._errors import FieldFilterError
+from fieldfilter._fields.extractor import Extractor
+from fieldfilter._filter import FieldFilter
+from fieldfilter._pages.read import read_pages
+from fieldfilter._selection.evaluate import evaluate
+from fieldfilter._types import Character, Field, FilterResult, Reading
+
+__all__ = [
+    "Character",
+    "Extractor",
+    "Field",
+    "FieldFilter",
+    "FieldFilterError",
+    "FilterResult",
+    "Reading",
+    "evaluate",
+    "read_pages",
+]
+
+_logging.getLogger("fieldfilter").addHandler(_logging.NullHandler())

@@ -1,0 +1,148 @@
+"""Every command's flags."""
+
+import argparse
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from fieldfilter._cli import batch, select, show, training
+from fieldfilter._pool.manifest import METHODS
+from fieldfilter._selection.policy import METRICS
+
+
+def _ranged(kind: Any, low: float, high: float) -> Callable[[str], Any]:
+    def parse(text: str) -> Any:
+        if not low <= kind(text) <= high:
+            raise argparse.ArgumentTypeError(f"must be from {low:g} to {high:g}, not {text}")
+        return kind(text)
+
+    parse.__name__ = kind.__name__
+    return parse
+
+
+def build_parser() -> argparse.ArgumentParser:
+    # Without abbreviations, a flag added later cannot break a user's script.
+    parser = argparse.ArgumentParser(
+        "fieldfilter", description="Find the digits in handwritten letters.", allow_abbrev=False
+    )
+    parser.add_argument("--version", action="version", version=version("fieldfilter"))
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, run: Callable[[Any], int], about: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
+        added.set_defaults(run=run)
+        return added
+
+    _batch(command("filter", batch.run_filter, "score the components of scans, and find regions"))
+    _fields(_batch(command("extract", batch.run_extract, "read fields from scans")))
+    _select(command("select", select.run, "rate the members in a pipeline, and choose one"))
+    _label(command("label", training.run_label, "make training data from keyed values"))
+    _train(command("train", training.run_train, "train a pool, and publish it if it is no worse"))
+    rollback = command("rollback", training.run_rollback, "go back to a pool's previous version")
+    rollback.add_argument("folder", type=Path, metavar="DIR")
+    _show(command("show", show.run, "list a pool's members, or check a config"))
+    return parser
+
+
+def _pool(parser: argparse.ArgumentParser, about: str = "the pool") -> None:
+    parser.add_argument(
+        "--pool", type=Path, metavar="DIR", help=f"{about} (default: the shipped one)"
+    )
+
+
+def _jobs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--jobs", type=_ranged(int, 0, 1024), default=0, metavar="N",
+        help="workers (default, or 0: one per usable CPU)",
+    )  # fmt: skip
+
+
+def _batch(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    add = parser.add_argument
+    add("paths", nargs="+", metavar="PATH", help="a scan, or a folder of scans")
+    _pool(parser)
+    add("--member", metavar="ID", help="the member (default: the pool's cautious one)")
+    add("--config", type=Path, metavar="FILE", help="take the pool and member from this TOML file")
+    add("--jsonl", action="store_true", help="print one JSON object per page")
+    _jobs(parser)
+    add("--overlay", type=Path, metavar="DIR", help="draw the decisions on each page")
+    add("--crops", type=Path, metavar="DIR", help="save each region's image")
+    return parser
+
+
+def _reader(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--reader", metavar="MODULE:NAME", help="your reader, in place of RapidOCR")
+
+
+def _fields(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--field", action="append", metavar="NAME[=PATTERN]",
+        help="zip, phone, customer_code (default: all three), or a name and a regular expression",
+    )  # fmt: skip
+    _reader(parser)
+
+
+def _select(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", nargs="*", metavar="DATA", help="COCO-labelled scans, or any scans with --truth")
+    add("--truth", type=Path, metavar="CSV", help="the values that were keyed for the scans")
+    _pool(parser, "the pool, unless the config to write names one")
+    _fields(parser)
+    add("--pipeline", metavar="MODULE:NAME", help="your callable from a filter result to fields")
+    add("--no-filter", action="store_true", help="add a row that accepts every component")
+    add("--misses", type=Path, metavar="DIR", help="draw each field that the chosen member misses")
+    add("--write", type=Path, metavar="CONFIG", help="set the chosen member in this TOML file")
+    add("--html", type=Path, metavar="FILE", help="write the pool's report, with these results")
+    add("--json", action="store_true", help="print the results as JSON")
+    add = parser.add_argument_group("policy (one kind; by default the best F1)").add_argument
+    add("--metric", choices=METRICS, help="the best in context, on DATA")
+    add("--beta", type=float, help="for fbeta: how many times more recall counts than precision")
+    add("--min-recall", type=float, metavar="R", help="a floor beside the metric")
+    add("--min-precision", type=float, metavar="P", help="a floor beside the metric")
+    add("--min-tpr", type=float, metavar="T", help="the lowest FPR with at least this TPR")
+    add("--cost-miss", type=float, metavar="C", help="the cost of a rejected digit")
+    add("--cost-false-accept", type=float, metavar="C", help="the cost of an accepted outlier")
+    add("--digit-prior", type=float, metavar="P", help="the share of digits (default: the pool's)")
+
+
+def _label(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("paths", nargs="+", metavar="PATH", help="a scan, or a folder of scans")
+    add("--truth", type=Path, required=True, metavar="CSV", help="the values that were keyed")
+    add("--out", type=Path, required=True, metavar="DIR", help="for the pages and their COCO file")
+    _pool(parser, "the pool whose network says where to look first")
+    _reader(parser)
+    _jobs(parser)
+
+
+def _train(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", nargs="+", type=Path, metavar="DATA", help="COCO-labelled scans")
+    add("--out", type=Path, required=True, metavar="DIR", help="where versions are published")
+    add("--validation", type=Path, action="append", default=[], metavar="DATA",
+        help="pages for the search (default: a fifth of the writers)")  # fmt: skip
+    add("--method", choices=METHODS, action="append", help="repeat it for both (default: nsga2)")
+    add("--min-tpr", type=_ranged(float, 0, 1), default=0.97, metavar="T", help="default: 0.97")
+    add("--population", type=_ranged(int, 2, 1000), default=40, metavar="N", help="default: 40")
+    add("--generations", type=_ranged(int, 0, 10_000), default=25, metavar="N", help="default: 25")
+    add("--seed", type=_ranged(int, 0, 2**32 - 1), default=0, metavar="N", help="default: 0")
+    _pool(parser, "the pool that has the network to start from")
+    add("--network", choices=("keep", "tune", "new"), default="keep", help="default: keep")
+    add("--steps", type=_ranged(int, 1, 10**7), metavar="N",
+        help="of the network's training (default: by the number of pages)")  # fmt: skip
+    add("--glyphs", type=Path, action="append", default=[], metavar="FILE",
+        help="a font, or an .npz of isolated digits, to compose training lines from")  # fmt: skip
+    add("--check", type=Path, metavar="DATA",
+        help="pages on which the new pool must be no worse (default: the fresh writers)")  # fmt: skip
+    _jobs(parser)
+    add("--scheduler", metavar="ADDRESS", help="a Dask scheduler, in place of local workers")
+    add("--resume", action="store_true", help="go on from the last checkpoint, if there is one")
+
+
+def _show(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("pool", nargs="?", type=Path, metavar="POOL", help="default: the shipped pool")
+    add("--config", type=Path, metavar="FILE", help="say what this file would activate, and why")
+    add("--json", action="store_true", help="print the pool as JSON")
+    add("--html", type=Path, metavar="FILE", help="write a report that stands alone")

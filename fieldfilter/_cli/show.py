@@ -1,0 +1,42 @@
+"""The command `show`."""
+
+import json
+from argparse import Namespace
+from dataclasses import asdict
+from typing import Any
+
+from fieldfilter._cli.report import pool_report
+from fieldfilter._cli.tables import member_rows
+from fieldfilter._cli.terminal import DONE, print_table
+from fieldfilter._errors import UsageError
+from fieldfilter._files import write_atomically
+from fieldfilter._live.config import read_config_bytes
+from fieldfilter._live.plan import make_plan
+from fieldfilter._pool.pool import Pool
+
+
+def run(options: Namespace) -> int:
+    if options.config and options.pool:
+        raise UsageError("--config names the pool; leave out POOL")
+    active = None
+    if options.config:
+        active = make_plan(options.config, read_config_bytes(options.config), None).active
+    pool = active.pool if active else Pool.load(options.pool)
+    if options.html:
+        write_atomically(options.html, pool_report(pool))
+    if options.json:
+        choice = {"active": active.member, "reason": active.reason} if active else {}
+        print(json.dumps(_as_json(pool) | choice, indent=1))
+        return DONE
+    print(f"Pool {pool.fingerprint} at {pool.path}\n")
+    print_table(member_rows(pool))
+    print("\nFresh: on writers set aside from all training. Whole: numbers with no digit rejected.")
+    if active:
+        print(f"\n{options.config} would activate {active.member}: {active.reason}")
+    return DONE
+
+
+def _as_json(pool: Pool) -> dict[str, Any]:
+    manifest = asdict(pool.manifest)
+    del manifest["network"]["trained_on"]
+    return {"path": str(pool.path), "fingerprint": pool.fingerprint, **manifest}

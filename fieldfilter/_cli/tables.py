@@ -1,0 +1,56 @@
+"""The tables that the terminal and the HTML report share. The first row is the header."""
+
+from fieldfilter._pool.pool import Pool
+from fieldfilter._selection.evaluate import Evaluation, MemberScores, Scores
+
+Rows = list[list[str]]
+
+
+def member_rows(pool: Pool) -> Rows:
+    rows = [
+        [
+            "member",
+            "method",
+            "TPR",
+            "FPR",
+            "whole",
+            "fresh TPR",
+            "at least",
+            "fresh FPR",
+            "fresh whole",
+            "",
+        ]
+    ]
+    for member in pool.manifest.members:
+        fresh = member.fresh
+        rates = [member.tpr, member.fpr, member.numbers_whole]
+        rates += [fresh.tpr, fresh.tpr_lower, fresh.fpr, fresh.numbers_whole] if fresh else []
+        cells = [f"{rate:.2%}" for rate in rates] + ["-"] * (7 - len(rates))
+        rows.append(
+            [member.id, member.method, *cells, "default" * (member.id == pool.manifest.default)]
+        )
+    return rows
+
+
+def context_rows(pool: Pool, evaluation: Evaluation, chosen: str | None) -> Rows:
+    tprs = {member.id: f"{member.tpr:.2%}" for member in pool.manifest.members}
+    rows = [["member", "TPR", "recall", "precision", "F1", "regions", "reader ms", ""]]
+    for row in evaluation:
+        costs = f"{row.regions_per_page:.1f}", f"{1000 * row.reader_seconds_per_page:.0f}"
+        mark = "chosen" * (row.member == chosen)
+        rows.append([row.member, tprs.get(row.member, "-"), *_measures(row), *costs, mark])
+    return rows
+
+
+def field_rows(member: MemberScores) -> Rows:
+    return [
+        ["field", "true", "found", "recall", "precision", "F1"],
+        *([name, str(s.true), str(s.found), *_measures(s)] for name, s in member.fields.items()),
+    ]
+
+
+def _measures(scores: Scores) -> list[str]:
+    return [
+        f"{getattr(scores, name):.3f} ({low:.2f}-{high:.2f})"
+        for name, (low, high) in scores.intervals.items()
+    ]

@@ -1,0 +1,93 @@
+"""What the commands share: exit statuses, progress, tables, and the user's own callables."""
+
+import importlib
+import io
+import math
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from fieldfilter._errors import UsageError, describe
+from fieldfilter._types import Progress
+
+DONE, FAILED, WRONG_USAGE, NOT_PUBLISHED = range(4)
+
+
+def set_up_process() -> None:
+    """Settings that a library must leave alone, and that a command may choose."""
+    cv2.setNumThreads(1)  # --jobs decides how many cores are used
+    warnings.filterwarnings("ignore", module="PIL")  # what matters becomes an error of ours
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # for any file name, in any locale
+
+
+def complain(message: str) -> None:
+    print(f"fieldfilter: {message}", file=sys.stderr)
+
+
+def usable_cpus() -> int:
+    """The CPUs that this process may use, after its affinity and its container's quota."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    cpus = len(affinity(0)) if affinity else os.cpu_count() or 1
+    return min(cpus, _cpu_quota(Path("/sys/fs/cgroup")) or cpus)
+
+
+def _cpu_quota(cgroup: Path) -> int | None:
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):
+            quota, period = map(int, " ".join((cgroup / n).read_text() for n in names).split())
+            if quota > 0:
+                return math.ceil(quota / period)
+    return None
+
+
+@contextmanager
+def progress_bars(wanted: bool = True) -> Iterator[Progress]:
+    """Shows each stage on standard error, if that is a terminal."""
+    if not (wanted and sys.stderr.isatty()):
+        yield lambda stage, total: lambda steps: None
+        return
+    import rich.console
+    import rich.progress
+
+    console = rich.console.Console(stderr=True)
+    with rich.progress.Progress(console=console, transient=True, redirect_stdout=False) as bars:
+
+        def start(stage: str, total: int) -> Callable[[int], None]:
+            task = bars.add_task(stage, total=total)
+            return lambda steps: bars.advance(task, steps)
+
+        yield start
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    """Aligned columns that never wrap, so that an id can be copied or piped whole."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for first, *cells in rows:
+        rest = (cell.rjust(width) for cell, width in zip(cells, widths[1:], strict=True))
+        print("  ".join([first.ljust(widths[0]), *rest]).rstrip())
+
+
+def load_callable(specification: str) -> Any:
+    """The callable that MODULE:NAME names. The working folder is searched too."""
+    module, _, name = specification.partition(":")
+    if not module or not name:
+        raise UsageError(f"{specification!r}: write MODULE:NAME, such as my_ocr:read")
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        found = importlib.import_module(module)
+        for part in name.split("."):
+            found = getattr(found, part)
+    except Exception as error:  # importing runs the user's code
+        raise UsageError(f"cannot load {specification}: {describe(error)}") from error
+    if not callable(found):
+        raise UsageError(f"{specification} is not callable")
+    return found

@@ -1,0 +1,1 @@
+"""From regions to fields: syntaxes, the reference reader, and decoding."""

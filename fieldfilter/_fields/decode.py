@@ -1,0 +1,98 @@
+"""Find the fields in a reading, among all the texts that its characters could spell."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fieldfilter._fields.syntax import Syntax, find_matches
+from fieldfilter._types import Box, Character, Field, Reading, Region, enclose
+
+_SPELLINGS = 48
+_LEAST_CHANCE = 0.002
+_LEAST_CONFIDENCE = 0.5
+# The filter has already judged this ink to be digits, and the user has said which numbers occur.
+# A reader trained on running text knows neither.
+_LOOKALIKES = {"0": "OoD", "1": "lI|i/", "2": "Zz", "5": "Ss", "6": "Gb", "8": "B", "9": "gq"}
+_LOOKALIKE_ODDS = 0.1
+_DIGIT_ODDS = 3.0
+_FIELD_ODDS = 8.0
+_DIGIT_OF = {letter: digit for digit, letters in _LOOKALIKES.items() for letter in letters}
+
+
+class _Spelling(NamedTuple):
+    chance: float
+    text: str
+    places: tuple[int, ...]  # which Character each letter of `text` came from
+
+
+def decode(region: Region, reading: Reading, syntaxes: Sequence[Syntax]) -> list[Field]:
+    characters = reading.characters or _spread(region, reading.text)
+    weight: dict[tuple[str, str, int, int], float] = defaultdict(float)
+    total = 0.0
+    for chance, text, places in _spellings(characters):
+        matches = find_matches(text, syntaxes)
+        chance *= _FIELD_ODDS ** len({match.start for match in matches})
+        total += chance
+        for name, value, start, end in matches:
+            weight[name, value, places[start], places[end - 1]] += chance
+
+    # Spellings that differ only in where they start or end stand for the same field.
+    merged: dict[tuple[str, str, int, int], float] = defaultdict(float)
+    for key in sorted(weight, key=weight.__getitem__, reverse=True):
+        same = (k for k in merged if k[:2] == key[:2] and k[2] <= key[3] and key[2] <= k[3])
+        merged[next(same, key)] += weight[key]
+
+    sure = any(character.alternatives for character in characters)
+    return [
+        Field(
+            name,
+            value,
+            _locate(region, characters[first].span[0], characters[last].span[1]),
+            float(share / total if sure else reading.confidence),
+        )
+        for (name, value, first, last), share in sorted(merged.items(), key=lambda i: i[0][2])
+        if share / total > _LEAST_CONFIDENCE
+    ]
+
+
+def _spread(region: Region, text: str) -> list[Character]:
+    """For a reader that gives only text: take its characters to be of equal width."""
+    edges = np.linspace(region._ink.min(), region._ink.max(), len(text) + 1)
+    return [Character(letter, (edges[i], edges[i + 1])) for i, letter in enumerate(text)]
+
+
+def _spellings(characters: Sequence[Character]) -> list[_Spelling]:
+    """The likeliest texts, by beam search."""
+    beam = [_Spelling(1.0, "", ())]
+    for place, character in enumerate(characters):
+        options = _options(character)
+        best = max(options.values())
+        longer = (
+            _Spelling(chance * odds / best, text + option, places + (place,) * len(option))
+            for chance, text, places in beam
+            for option, odds in options.items()
+        )
+        beam = heapq.nlargest(_SPELLINGS, (s for s in longer if s.chance >= _LEAST_CHANCE))
+    return beam
+
+
+def _options(character: Character) -> dict[str, float]:
+    options: dict[str, float] = defaultdict(float)
+    for text, chance in character.alternatives.items():
+        options[text] += chance * (_DIGIT_ODDS if text.isdigit() else 1)
+        if text in _DIGIT_OF:
+            options[_DIGIT_OF[text]] += chance * _LOOKALIKE_ODDS
+    if not options.get(character.text):
+        options[character.text] = max(1 - sum(character.alternatives.values()), _LEAST_CHANCE)
+    return options
+
+
+def _locate(region: Region, left: float, right: float) -> Box:
+    """The page box of the ink between two columns of the region's image."""
+    starts, ends = region._ink.T
+    shared = (np.minimum(ends, right) - np.maximum(starts, left)) / (ends - starts)
+    inside = np.flatnonzero(shared >= min(0.3, shared.max()))
+    return enclose(region.components[index].box for index in inside)

@@ -1,0 +1,1 @@
+"""Which member is active, and how the config file and feedback change it."""

@@ -1,0 +1,1 @@
+"""Pools on disk, and the scores and results of their members."""

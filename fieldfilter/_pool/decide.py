@@ -1,0 +1,29 @@
+"""From one member's scores to the result that callers see."""
+
+import numpy as np
+
+from fieldfilter._pool.pool import Pool
+from fieldfilter._types import Box, Component, FilterResult, Region, enclose
+from fieldfilter._vision.features import Described
+from fieldfilter._vision.pixels import PagePixels
+from fieldfilter._vision.regions import find_runs
+
+NO_FILTER = "no-filter"  # in place of a member: accepts everything
+
+
+def decide(pool: Pool, member: str, described: Described) -> FilterResult:
+    layout, features = described
+    scores = np.ones(len(layout)) if member == NO_FILTER else pool.scores(member, features)
+    pixels = PagePixels(layout)
+    boxes = layout.page_boxes(layout.boxes)
+    components = tuple(
+        Component(Box(*box), score, score > 0, index, pixels)
+        for index, (box, score) in enumerate(zip(boxes.tolist(), scores.tolist(), strict=True))
+    )
+    regions = []
+    for parts, room in find_runs(described, scores > 0):
+        held = tuple(components[part] for part in parts)
+        regions.append(Region(enclose(c.box for c in held), held, room))
+    return FilterResult(
+        layout.page, member, pool.fingerprint, layout.rotation, components, tuple(regions)
+    )

@@ -1,0 +1,122 @@
+"""A pool, verified and held in memory, so that nothing done to its files can reach it."""
+
+import hashlib
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from fieldfilter._errors import FieldFilterError, UsageError, describe, suggestion
+from fieldfilter._files import read_limited
+from fieldfilter._pool.manifest import MANIFEST, Manifest, read_manifest
+from fieldfilter._pool.session import Session
+from fieldfilter._pool.versions import current_folder, editing_history
+from fieldfilter._types import Page
+from fieldfilter._vision.features import Described, describe_page, feature_count
+
+MAX_MODEL_BYTES = 256 * 2**20
+_ROWS_AT_ONCE = 4096  # an SVM's kernel matrix grows with the rows
+
+PoolPath = str | os.PathLike[str] | None
+
+
+def pool_root(path: PoolPath) -> Path:
+    """The given folder, or the shipped pool: beside the code in a wheel, or in the checkout."""
+    if path is not None:
+        return Path(path)
+    package = Path(__file__).parents[1]
+    return package / "_models" if (package / "_models").is_dir() else package.parent / "models"
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    path: Path
+    manifest: Manifest = field(repr=False)
+    network: Session = field(repr=False)
+    _members: dict[str, Session] = field(repr=False)
+
+    @classmethod
+    def load(cls, path: PoolPath = None, threads: int = 1, reuse: "Pool | None" = None) -> "Pool":
+        """Read and verify every file. Models that `reuse` has too keep their warm sessions."""
+        try:
+            # Resolved once, so that a symlink swapped midway cannot mix two pools.
+            folder = current_folder(pool_root(path)).resolve()
+        except (OSError, ValueError, RuntimeError) as error:
+            raise FieldFilterError(f"{path}: {describe(error)}") from error
+        manifest = read_manifest(folder / MANIFEST)
+        warm = {s.model: s for s in (reuse.network, *reuse._members.values())} if reuse else {}
+
+        def session(name: str, checksum: str, threads: int) -> Session:
+            model = _read_model(folder, name, checksum)
+            return warm.get(model) or Session(model, threads)
+
+        network = session(manifest.network.file, manifest.network.sha256, threads)
+        members = {m.id: session(m.file, m.sha256, 1) for m in manifest.members}
+        return cls(folder, manifest, network, members)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return self.manifest.fingerprint
+
+    @property
+    def ids(self) -> list[str]:
+        return list(self._members)
+
+    def warm(self, member: str) -> None:
+        """Make sure that the member exists and runs, and spare the first page its start-up."""
+        if member not in self.ids:
+            raise UsageError(
+                f"{self.path} has no member {member!r}{suggestion(str(member), self.ids)}"
+            )
+        try:
+            scores = self.scores(member, np.zeros((2, feature_count(self.network)), np.float32))
+            if scores.shape != (2,) or not np.isfinite(scores).all():
+                raise ValueError("it does not give one score per row")
+        except Exception as error:  # onnxruntime's errors share no base
+            raise FieldFilterError(
+                f"{self.path}: member {member} does not run ({describe(error)}); "
+                "train the pool again"
+            ) from error
+
+    def describe(self, page: Page) -> Described:
+        return describe_page(page, self.network)
+
+    def scores(self, member: str, features: np.ndarray) -> np.ndarray:
+        return score_rows(self._members[member], features)
+
+
+def score_rows(member: Session, features: np.ndarray) -> np.ndarray:
+    starts = range(0, len(features), _ROWS_AT_ONCE)
+    scores = [member(features[start : start + _ROWS_AT_ONCE])[0].ravel() for start in starts]
+    return np.concatenate(scores) if scores else np.zeros(0, np.float32)
+
+
+def _read_model(folder: Path, name: str, checksum: str) -> bytes:
+    path = folder / name
+    try:
+        inside = path.resolve().is_relative_to(folder)
+    except (OSError, ValueError, RuntimeError):
+        inside = False
+    if not inside:
+        raise FieldFilterError(f"{path}: it leads outside the pool; copy the file itself in")
+    model = read_limited(path, MAX_MODEL_BYTES)
+    if hashlib.sha256(model).hexdigest() != checksum:
+        raise FieldFilterError(
+            f"{path}: wrong checksum, so the file is damaged or was changed; "
+            "copy or train the pool again"
+        )
+    return model
+
+
+def roll_back(root: Path) -> Pool:
+    """Point `root` at the version before its current one, once that has proved to load."""
+    current_folder(root)  # refuses a folder that is no pool, before a lock file is made in it
+    with editing_history(root) as history:
+        if len(history) < 2:
+            raise FieldFilterError(f"{root}: there is no earlier version to go back to")
+        history.pop()
+        pool = Pool.load(root / history[-1])
+        pool.warm(pool.manifest.default)
+    return pool

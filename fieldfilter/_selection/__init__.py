@@ -1,0 +1,1 @@
+"""Truth, each member's rates inside a pipeline, and the policies that choose a member."""

@@ -1,0 +1,52 @@
+"""Say at which step a true field was lost."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from fieldfilter._fields.syntax import bare
+from fieldfilter._selection.truth import TrueField
+from fieldfilter._types import Field, FilterResult, Reading, enclose
+from fieldfilter._vision.overlay import draw_overlay
+
+STAGES = NO_INK, REJECTED, SPLIT_OR_MERGED, MISREAD, REFUSED = (
+    "no_ink", "rejected", "split_or_merged", "misread", "refused_by_syntax",
+)  # fmt: skip
+
+
+def where_lost(
+    field: TrueField, result: FilterResult, readings: Mapping[tuple[int, ...], Reading] | None
+) -> str:
+    """`readings` has each region that was read, or is None for a pipeline that hides them."""
+    assert field.box is not None
+    x, y, width, height = field.box
+    boxes = np.array([component.box for component in result.components]).reshape(-1, 4)
+    low = np.maximum(boxes[:, :2], [x, y])
+    high = np.minimum(boxes[:, :2] + boxes[:, 2:], [x + width, y + height])
+    across, down = (high - low).clip(0).T
+    inside = across * down >= 0.5 * boxes[:, 2:].prod(axis=1)
+    own = (down >= 0.45 * height) & (inside | (across >= 0.5 * min(width, height)))
+    if not own.any():
+        return NO_INK
+    parts = set(np.flatnonzero(own & inside if (own & inside).any() else own).tolist())
+    holders = [region for region in result.regions if parts & set(region._parts)]
+    if parts - {part for region in holders for part in region._parts}:
+        return REJECTED
+    region = holders[0]
+    if len(holders) > 1 or min(region.box[2:]) > 2.2 * min(width, height):
+        return SPLIT_OR_MERGED
+    if readings is None:
+        return MISREAD
+    if region._parts not in readings:  # too little of it was accepted to be worth reading
+        return REFUSED if all(result.components[part].accepted for part in parts) else REJECTED
+    return REFUSED if field.value in bare(readings[region._parts].text) else MISREAD
+
+
+def draw_miss(field: TrueField, result: FilterResult) -> np.ndarray:
+    """The overlay around a missed field, with the true box and value in red."""
+    assert field.box is not None
+    box = enclose([field.box])
+    image = draw_overlay(result, [Field(field.name, field.value, box)])
+    margin = 2 * min(box.width, box.height)
+    top, left = max(box.y - margin, 0), max(box.x - 2 * margin, 0)
+    return image[top : box.y + box.height + margin, left : box.x + box.width + 2 * margin]

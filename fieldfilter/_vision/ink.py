@@ -1,0 +1,84 @@
+"""Separate ink from paper, and ruled lines from ink."""
+
+import cv2
+import numpy as np
+
+from fieldfilter._vision.paper import Darkness
+
+# Lengths in pixels of the working image, where writing is about 28 pixels tall.
+_RULE_LENGTH = 68
+_MARGIN_RULE_LENGTH = 132
+_RULE_STEP = 4
+_CROSSING = 5
+_MOST_SKEW = 0.11  # a slope of about 6 degrees
+
+
+def _block(height: int, width: int) -> np.ndarray:
+    return np.ones((height, width), np.uint8)
+
+
+def separate_ink(darkness: Darkness) -> tuple[np.ndarray, float]:
+    """A 0/1 mask of the writing, and the slope of its lines."""
+    image = darkness.image
+    visible = (image > darkness.floor).view(np.uint8)
+    # A threshold that follows the nearest stroke keeps bold letters apart and faint ones whole.
+    nearby = cv2.convertScaleAbs(cv2.dilate(image, _block(5, 5)), alpha=0.33)
+    ink = visible & (image > nearby).view(np.uint8)
+    slope = _line_slope(ink)
+    for rules, across in _find_rules(visible, slope):
+        crossings = cv2.morphologyEx(ink, cv2.MORPH_OPEN, across)
+        ink = cv2.subtract(ink, rules) | crossings
+    return ink, slope
+
+
+def _line_slope(ink: np.ndarray) -> float:
+    """The slope along which the ink's profile is sharpest."""
+    step = max(1, ink.shape[1] // 160)
+    strips = np.ascontiguousarray(ink[:, ::step])
+    rows, columns = np.divmod(np.flatnonzero(strips.view(bool)), strips.shape[1])
+    if len(rows) < 200 or np.ptp(columns) * step < 4 * _RULE_LENGTH:
+        return 0.0
+    thinning = len(rows) // 6000 + 1
+    y = (rows[::thinning] + ink.shape[1]).astype(np.float32)
+    x = (columns[::thinning] * step).astype(np.float32)
+
+    def sharpest(slopes: np.ndarray, row_height: int) -> float:
+        profiles = (np.bincount(((y - s * x) / row_height).astype(np.intp)) for s in slopes)
+        return float(slopes[np.argmax([profile @ profile for profile in profiles])])
+
+    coarse = sharpest(np.linspace(-_MOST_SKEW, _MOST_SKEW, 23, dtype=np.float32), 6)
+    return sharpest(np.linspace(coarse - 0.008, coarse + 0.008, 9, dtype=np.float32), 2)
+
+
+def _find_rules(visible: np.ndarray, slope: float) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each direction that has rules: their mask, and the shape of a stroke crossing one."""
+    size = visible.shape[::-1]
+    level = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), np.degrees(np.arctan(slope)), 1)
+    tilted = abs(slope) > 0.015
+    if tilted:
+        visible = cv2.warpAffine(cv2.dilate(visible, _block(2, 2)), level, size, flags=0)
+    found = []
+    for length, vertical in ((_RULE_LENGTH, False), (_MARGIN_RULE_LENGTH, True)):
+        rules = _long_runs(visible, length // _RULE_STEP, vertical)
+        if rules is None:
+            continue
+        if tilted:
+            rules = cv2.warpAffine(rules, level, size, flags=cv2.WARP_INVERSE_MAP)
+        found.append((rules, _block(1, _CROSSING) if vertical else _block(_CROSSING, 1)))
+    return found
+
+
+def _long_runs(visible: np.ndarray, steps: int, vertical: bool) -> np.ndarray | None:
+    """Where ink runs straight for `steps` samples, widened to take in a rule's frayed ends."""
+
+    def block(across: int, along: int) -> np.ndarray:
+        return _block(along, across) if vertical else _block(across, along)
+
+    thick = cv2.erode(cv2.dilate(visible, block(2, 1)), block(1, 3))
+    samples = np.ascontiguousarray(thick[::_RULE_STEP] if vertical else thick[:, ::_RULE_STEP])
+    cores = cv2.erode(samples, block(1, steps), borderValue=0)
+    # A few long strokes are writing: the bar of a 7, or a run of joined zeros.
+    if cv2.countNonZero(cores) < 3 * steps:
+        return None
+    rules = cv2.dilate(cores, block(3, steps + steps // 3 * 2))
+    return cv2.resize(rules, visible.shape[::-1], interpolation=cv2.INTER_NEAREST)

@@ -1,0 +1,1 @@
+"""The `train` job: from labelled scans to a published pool."""

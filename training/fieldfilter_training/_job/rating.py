@@ -1,0 +1,36 @@
+"""Rate a member's decisions on labelled rows."""
+
+import numpy as np
+
+from fieldfilter._pool.manifest import Rates
+from fieldfilter._selection.metrics import resampled_sums
+from fieldfilter_training._job.rows import Rows
+
+# Passing a tenth more of the outliers is worth keeping a hundredth more of the digits: a lost
+# digit loses its field, and a passed outlier only costs the reader time.
+_FPR_WEIGHT = 0.1
+
+
+def rate(rows: Rows, scores: np.ndarray) -> Rates:
+    """Digits that segmentation lost count as missed. The bounds resample writers."""
+    accepted, positive = scores > 0, rows.positive
+    kinds = positive & accepted, positive, ~positive & accepted, ~positive
+    counts = np.column_stack(
+        [np.bincount(rows.writers[k], minlength=len(rows.lost)) for k in kinds]
+    )
+    counts[:, 1] += rows.lost[:, 0]
+    total, resampled = counts.sum(axis=0), resampled_sums(counts)
+    tpr, fpr = total[::2] / np.maximum(total[1::2], 1)
+    tprs, fprs = (resampled[:, ::2] / np.maximum(resampled[:, 1::2], 1)).T
+
+    numbers, broken = (len(np.unique(rows.numbers[k])) for k in (positive, positive & ~accepted))
+    whole = (numbers - broken) / max(numbers + rows.lost[:, 1].sum(), 1)
+    # Resampling sees no spread where nothing was missed; the rule of three does.
+    lower = min(np.quantile(tprs, 0.05), tpr, max(0, 1 - 3 / max(total[1], 1)))
+    upper = max(np.quantile(fprs, 0.95), fpr)
+    return Rates(*map(float, (tpr, fpr, whole, lower, upper)))
+
+
+def loss(rates: Rates) -> float:
+    """What the default member minimises, and what a new pool must not raise."""
+    return 1 - rates.tpr + _FPR_WEIGHT * rates.fpr

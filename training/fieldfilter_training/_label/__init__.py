@@ -1,0 +1,1 @@
+"""The `label` job: from keyed values to boxes."""

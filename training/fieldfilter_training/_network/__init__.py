@@ -1,0 +1,1 @@
+"""Training of the feature network. Only `model` and `fit` need PyTorch."""

@@ -1,0 +1,140 @@
+"""The feature network: one table of layers, run by PyTorch and written as ONNX."""
+
+from typing import NamedTuple
+
+import numpy as np
+import onnx
+import torch
+from onnx import TensorProto, helper, numpy_helper
+from torch import nn
+from torch.nn import functional
+
+from fieldfilter._errors import FieldFilterError
+from fieldfilter_training._onnx import IR_VERSION, OPSET
+
+
+class Layer(NamedTuple):
+    """A convolution with batch norm. Its output is doubled in size if `grow`, then `add` is
+    added, then ReLU is applied."""
+
+    name: str
+    source: str
+    channels: int
+    kernel: tuple[int, int] = (3, 3)
+    stride: int = 1
+    reach: int = 1  # dilation along the line
+    add: str | None = None
+    grow: bool = False
+
+
+LAYERS = (
+    Layer("edges", "darkness", 16, (5, 5), stride=2),
+    Layer("strokes1", "edges", 24, stride=2),
+    Layer("strokes2", "strokes1", 24),
+    Layer("letters1", "strokes2", 56, stride=2),
+    Layer("letters2", "letters1", 56, add="letters1"),
+    Layer("letters3", "letters2", 56, add="letters2"),
+    Layer("words1", "letters3", 64, stride=2),
+    Layer("words2", "words1", 64, (1, 3), add="words1"),
+    Layer("words3", "words2", 64, (1, 3), reach=2, add="words2"),
+    Layer("in_word", "words3", 56, (1, 1), add="letters3", grow=True),
+    Layer("in_line", "in_word", 56, (1, 3), add="in_word"),
+    Layer("in_letter", "in_line", 24, (1, 1), add="strokes2", grow=True),
+    Layer("hidden", "in_letter", 24, (1, 1)),
+)
+# Each head's source and outputs. `names` only shapes the features, and is not run after training.
+HEADS = {"logit": ("hidden", 1), "names": ("hidden", 10), "turns": ("words3", 4)}
+
+
+def _padding(layer: Layer) -> tuple[int, int]:
+    return layer.kernel[0] // 2, layer.kernel[1] // 2 * layer.reach
+
+
+class FeatureNetwork(nn.Module):
+    def __init__(self, seed: int) -> None:
+        super().__init__()
+        channels = {"darkness": 1} | {layer.name: layer.channels for layer in LAYERS}
+        with torch.random.fork_rng():
+            torch.manual_seed(seed)
+            for layer in LAYERS:
+                convolution = nn.Conv2d(
+                    channels[layer.source], layer.channels, layer.kernel, layer.stride,
+                    _padding(layer), (1, layer.reach), bias=False,
+                )  # fmt: skip
+                self.add_module(
+                    layer.name, nn.Sequential(convolution, nn.BatchNorm2d(layer.channels))
+                )
+            for name, (source, outputs) in HEADS.items():
+                self.add_module(name, nn.Conv2d(channels[source], outputs, 1))
+        self.to(memory_format=torch.channels_last)
+
+    def forward(self, darkness: torch.Tensor) -> dict[str, torch.Tensor]:
+        maps = {"darkness": darkness}
+        for layer in LAYERS:
+            output = self.get_submodule(layer.name)(maps[layer.source])
+            if layer.grow:
+                output = functional.interpolate(output, scale_factor=2)
+            if layer.add:
+                output = output + maps[layer.add]
+            maps[layer.name] = functional.relu(output, inplace=True)
+        return {name: self.get_submodule(name)(maps[source]) for name, (source, _) in HEADS.items()}
+
+    def _weights(self) -> dict[str, torch.Tensor]:
+        return {name: value for name, value in self.state_dict().items() if value.ndim}
+
+    def load_onnx(self, content: bytes) -> None:
+        """Take the weights of an exported network, so that a pool needs no second file."""
+        stored = {
+            tensor.name: numpy_helper.to_array(tensor)
+            for tensor in onnx.load_from_string(content).graph.initializer
+        }
+        for name, value in self._weights().items():
+            if name not in stored or stored[name].shape != value.shape:
+                raise FieldFilterError(
+                    "the pool's network has another architecture, so it cannot be tuned; "
+                    "use --network keep or --network new"
+                )
+            value.copy_(torch.tensor(stored[name]))
+
+    def to_onnx(self) -> bytes:
+        nodes = []
+
+        def node(operator: str, inputs: list[str], output: str = "", **attributes: object) -> str:
+            output = output or f"{operator}{len(nodes)}"
+            nodes.append(helper.make_node(operator, inputs, [output], **attributes))
+            return output
+
+        for layer in LAYERS:
+            output = node(
+                "Conv", [layer.source, f"{layer.name}.0.weight"], kernel_shape=layer.kernel,
+                strides=[layer.stride] * 2, pads=_padding(layer) * 2, dilations=[1, layer.reach],
+            )  # fmt: skip
+            norm = [
+                f"{layer.name}.1.{p}" for p in ("weight", "bias", "running_mean", "running_var")
+            ]
+            output = node("BatchNormalization", [output, *norm])
+            if layer.grow:
+                output = node(
+                    "Resize", [output, "", "double"], mode="nearest", nearest_mode="floor",
+                    coordinate_transformation_mode="asymmetric",
+                )  # fmt: skip
+            node("Relu", [node("Add", [output, layer.add]) if layer.add else output], layer.name)
+        for name, (source, _) in HEADS.items():
+            node("Conv", [source, f"{name}.weight", f"{name}.bias"], name)
+        node("Concat", ["hidden", "logit"], "cells", axis=1)
+
+        weights = {name: value.contiguous().numpy() for name, value in self._weights().items()}
+        weights["double"] = np.array([1, 1, 2, 2], np.float32)
+        tensors = [
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, channels, None, None])
+            for name, channels in (
+                ("darkness", 1),
+                ("cells", LAYERS[-1].channels + 1),
+                ("turns", 4),
+            )
+        ]
+        initializers = [numpy_helper.from_array(value, name) for name, value in weights.items()]
+        graph = helper.make_graph(nodes, "features", tensors[:1], tensors[1:], initializers)
+        opsets = [helper.make_opsetid("", OPSET)]
+        model = helper.make_model(graph, ir_version=IR_VERSION, opset_imports=opsets)
+        return bytes(model.SerializeToString())
