@@ -84,7 +84,8 @@ class Region:
 
     box: Box
     components: tuple[Component, ...] = field(repr=False)  # in reading order
-    _room: float = field(repr=False, compare=False)  # the most digits that it plausibly holds
+    _room: float = field(repr=False, compare=False)  # how many digits it may well hold
+    _logits: np.ndarray = field(repr=False, compare=False)  # the network's, for each component
 
     @cached_property
     def image(self) -> np.ndarray:

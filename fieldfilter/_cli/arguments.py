@@ -125,7 +125,7 @@ def _train(parser: argparse.ArgumentParser) -> None:
     add("--method", choices=METHODS, action="append", help="repeat it for both (default: nsga2)")
     add("--min-tpr", type=_ranged(float, 0, 1), default=0.97, metavar="T", help="default: 0.97")
     add("--population", type=_ranged(int, 2, 1000), default=40, metavar="N", help="default: 40")
-    add("--generations", type=_ranged(int, 0, 10_000), default=25, metavar="N", help="default: 25")
+    add("--generations", type=_ranged(int, 0, 10_000), default=12, metavar="N", help="default: 12")
     add("--seed", type=_ranged(int, 0, 2**32 - 1), default=0, metavar="N", help="default: 0")
     _pool(parser, "the pool that has the network to start from")
     add("--network", choices=("keep", "tune", "new"), default="keep", help="default: keep")

@@ -37,7 +37,8 @@ def run_extract(options: Namespace) -> int:
     return _run(options, Extractor(options.field, reader))
 
 
-class _Line(NamedTuple):
+@dataclass(frozen=True)
+class _Line:
     index: int
     text: str
 

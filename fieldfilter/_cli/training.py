@@ -4,6 +4,7 @@ import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
 from dataclasses import fields
+from typing import Any
 
 from fieldfilter._cli.terminal import (
     DONE,
@@ -44,7 +45,7 @@ def run_train(options: Namespace) -> int:
         from fieldfilter_training._job.settings import Settings
         from fieldfilter_training._job.train import train
 
-    given = vars(options) | {
+    given: dict[str, Any] = vars(options) | {
         "methods": [method for method in METHODS if method in (options.method or METHODS[:1])],
         "jobs": options.jobs or usable_cpus(),
     }

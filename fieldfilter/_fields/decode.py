@@ -16,8 +16,8 @@ _LEAST_CONFIDENCE = 0.5
 # The filter has already judged this ink to be digits, and the user has said which numbers occur.
 # A reader trained on running text knows neither.
 _LOOKALIKES = {"0": "OoD", "1": "lI|i/", "2": "Zz", "5": "Ss", "6": "Gb", "8": "B", "9": "gq"}
-_LOOKALIKE_ODDS = 0.1
-_DIGIT_ODDS = 3.0
+_LOOKALIKE_ODDS = 0.03
+_TRUST = 0.7  # in the network's logit, as evidence that a character is a digit
 _FIELD_ODDS = 8.0
 _DIGIT_OF = {letter: digit for digit, letters in _LOOKALIKES.items() for letter in letters}
 
@@ -29,10 +29,10 @@ class _Spelling(NamedTuple):
 
 
 def decode(region: Region, reading: Reading, syntaxes: Sequence[Syntax]) -> list[Field]:
-    characters = reading.characters or _spread(region, reading.text)
+    characters = characters_of(region, reading)
     weight: dict[tuple[str, str, int, int], float] = defaultdict(float)
     total = 0.0
-    for chance, text, places in _spellings(characters):
+    for chance, text, places in _spellings(region, characters):
         matches = find_matches(text, syntaxes)
         chance *= _FIELD_ODDS ** len({match.start for match in matches})
         total += chance
@@ -58,17 +58,20 @@ def decode(region: Region, reading: Reading, syntaxes: Sequence[Syntax]) -> list
     ]
 
 
-def _spread(region: Region, text: str) -> list[Character]:
-    """For a reader that gives only text: take its characters to be of equal width."""
-    edges = np.linspace(region._ink.min(), region._ink.max(), len(text) + 1)
-    return [Character(letter, (edges[i], edges[i + 1])) for i, letter in enumerate(text)]
+def characters_of(region: Region, reading: Reading) -> Sequence[Character]:
+    """The reading's own; or, for a reader that gives only text, characters of equal width."""
+    if reading.characters:
+        return reading.characters
+    edges = np.linspace(region._ink.min(), region._ink.max(), len(reading.text) + 1)
+    return [Character(letter, (edges[i], edges[i + 1])) for i, letter in enumerate(reading.text)]
 
 
-def _spellings(characters: Sequence[Character]) -> list[_Spelling]:
+def _spellings(region: Region, characters: Sequence[Character]) -> list[_Spelling]:
     """The likeliest texts, by beam search."""
     beam = [_Spelling(1.0, "", ())]
     for place, character in enumerate(characters):
-        options = _options(character)
+        logit = region._logits[ink_between(region, *character.span)].mean()
+        options = _options(character, float(np.exp(_TRUST * np.clip(logit, -6, 6))))
         best = max(options.values())
         longer = (
             _Spelling(chance * odds / best, text + option, places + (place,) * len(option))
@@ -79,20 +82,23 @@ def _spellings(characters: Sequence[Character]) -> list[_Spelling]:
     return beam
 
 
-def _options(character: Character) -> dict[str, float]:
+def _options(character: Character, digit_odds: float) -> dict[str, float]:
     options: dict[str, float] = defaultdict(float)
     for text, chance in character.alternatives.items():
-        options[text] += chance * (_DIGIT_ODDS if text.isdigit() else 1)
+        options[text] += chance * (digit_odds if text.isdigit() else 1)
         if text in _DIGIT_OF:
-            options[_DIGIT_OF[text]] += chance * _LOOKALIKE_ODDS
+            options[_DIGIT_OF[text]] += chance * _LOOKALIKE_ODDS * digit_odds
     if not options.get(character.text):
         options[character.text] = max(1 - sum(character.alternatives.values()), _LEAST_CHANCE)
     return options
 
 
-def _locate(region: Region, left: float, right: float) -> Box:
-    """The page box of the ink between two columns of the region's image."""
+def ink_between(region: Region, left: float, right: float) -> np.ndarray:
+    """Which of the region's components lie between two columns of its image; at least one."""
     starts, ends = region._ink.T
     shared = (np.minimum(ends, right) - np.maximum(starts, left)) / (ends - starts)
-    inside = np.flatnonzero(shared >= min(0.3, shared.max()))
-    return enclose(region.components[index].box for index in inside)
+    return np.flatnonzero(shared >= min(0.3, shared.max()))
+
+
+def _locate(region: Region, left: float, right: float) -> Box:
+    return enclose(region.components[index].box for index in ink_between(region, left, right))

@@ -24,15 +24,13 @@ class Extractor:
 
     def __init__(self, fields: Iterable[str] | None = None, reader: Reader | None = None) -> None:
         self._syntaxes = parse_fields(fields)
-        if reader is None:
-            rapid.model_path()
-        self._reader = rapid.read_regions if reader is None else reader
+        self._reader = reader_or_reference(reader)
 
     def __call__(self, result: FilterResult) -> list[Field]:
         regions = self._worth_reading(result)
         return [
             field
-            for region, reading in zip(regions, self._read(regions), strict=True)
+            for region, reading in zip(regions, read_checked(self._reader, regions), strict=True)
             for field in decode(region, reading, self._syntaxes)
         ]
 
@@ -40,13 +38,21 @@ class Extractor:
         least = _LEAST_ROOM * min(syntax.shortest for syntax in self._syntaxes)
         return [region for region in result.regions if region._room >= least]
 
-    def _read(self, regions: Sequence[Region]) -> list[Reading]:
-        readings = list(self._reader(regions)) if regions else []
-        if len(readings) != len(regions) or not all(
-            isinstance(reading, Reading) and isinstance(reading.text, str) for reading in readings
-        ):
-            raise FieldFilterError(
-                f"the reader must give one Reading with text per region; for {len(regions)} "
-                f"regions it gave {len(readings)} value(s), starting with {readings[:1]!r}"
-            )
-        return readings
+
+def reader_or_reference(reader: Reader | None) -> Reader:
+    if reader is not None:
+        return reader
+    rapid.model_path()  # a missing extra is reported now, and not once per page
+    return rapid.read_regions
+
+
+def read_checked(reader: Reader, regions: Sequence[Region]) -> list[Reading]:
+    readings = list(reader(regions)) if regions else []
+    if len(readings) != len(regions) or not all(
+        isinstance(reading, Reading) and isinstance(reading.text, str) for reading in readings
+    ):
+        raise FieldFilterError(
+            f"the reader must give one Reading with text per region; for {len(regions)} "
+            f"regions it gave {len(readings)} value(s), starting with {readings[:1]!r}"
+        )
+    return readings

@@ -171,7 +171,7 @@ def as_page(page: PageLike) -> Page:
 def find_scans(paths: Iterable[str | Path], skip: Iterable[Path] = ()) -> Iterator[str]:
     """The given files, and the scans in and under the given folders, in name order."""
     skipped = {path.resolve() for path in skip}
-    for path in map(os.fspath, paths):
+    for path in map(str, paths):
         try:
             entries = sorted(os.scandir(path), key=lambda entry: entry.name)
         except OSError:

@@ -6,14 +6,20 @@ from fieldfilter._pool.pool import Pool
 from fieldfilter._types import Box, Component, FilterResult, Region, enclose
 from fieldfilter._vision.features import Described
 from fieldfilter._vision.pixels import PagePixels
-from fieldfilter._vision.regions import find_runs
+from fieldfilter._vision.regions import find_runs, with_logits
 
 NO_FILTER = "no-filter"  # in place of a member: accepts everything
 
 
 def decide(pool: Pool, member: str, described: Described) -> FilterResult:
-    layout, features = described
-    scores = np.ones(len(layout)) if member == NO_FILTER else pool.scores(member, features)
+    if member == NO_FILTER:
+        everything = np.ones(len(described.layout))
+        return result_of(with_logits(described, 0.5), everything, member, pool.fingerprint)
+    return result_of(described, pool.scores(member, described.features), member, pool.fingerprint)
+
+
+def result_of(described: Described, scores: np.ndarray, member: str, pool: str) -> FilterResult:
+    layout = described.layout
     pixels = PagePixels(layout)
     boxes = layout.page_boxes(layout.boxes)
     components = tuple(
@@ -21,9 +27,7 @@ def decide(pool: Pool, member: str, described: Described) -> FilterResult:
         for index, (box, score) in enumerate(zip(boxes.tolist(), scores.tolist(), strict=True))
     )
     regions = []
-    for parts, room in find_runs(described, scores > 0):
+    for parts, room, logits in find_runs(described, scores > 0):
         held = tuple(components[part] for part in parts)
-        regions.append(Region(enclose(c.box for c in held), held, room))
-    return FilterResult(
-        layout.page, member, pool.fingerprint, layout.rotation, components, tuple(regions)
-    )
+        regions.append(Region(enclose(c.box for c in held), held, room, logits))
+    return FilterResult(layout.page, member, pool, layout.rotation, components, tuple(regions))

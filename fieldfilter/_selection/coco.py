@@ -16,12 +16,14 @@ from fieldfilter._selection.numbers import (
     Number,
     is_one_digit,
     join_digits,
+    read_box,
     read_number,
     without_nested_digits,
 )
 from fieldfilter._selection.problems import MAX_LABEL_BYTES, raise_problems
 
 LABELS = "labels.json"
+UNLABELLED = "unlabelled"  # an image's key: boxes of ink that may or may not be digits
 _USUAL_FOLDERS = "images", "data", "img", "scans", "pages"
 
 
@@ -147,6 +149,10 @@ def _checked_page(scan: Path, image: dict[str, Any], numbers: list[Number]) -> L
     index = image.get("page", 0)
     if type(index) is not int or index < 0:
         raise FieldFilterError("its `page` must be a whole number, counted from 0")
+    unlabelled = image.get(UNLABELLED) or []
+    if not isinstance(unlabelled, list):
+        raise FieldFilterError(f"its `{UNLABELLED}` must be a list of boxes")
+    numbers = numbers + [Number(read_box({"bbox": box}), None, loose=True) for box in unlabelled]
     page = page_at(scan, index)
     stated = image.get("width"), image.get("height")
     zoom = 1.0

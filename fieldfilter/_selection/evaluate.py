@@ -14,7 +14,7 @@ from fieldfilter._fields.syntax import parse_fields
 from fieldfilter._pages.read import page_at, read_pages
 from fieldfilter._pool.decide import NO_FILTER
 from fieldfilter._pool.pool import Pool, PoolPath
-from fieldfilter._selection.metrics import f_measure, precision, recall, resampled_sums
+from fieldfilter._selection.metrics import f_measure, interval, precision, recall, resampled_sums
 from fieldfilter._selection.misses import STAGES
 from fieldfilter._selection.policy import Candidates
 from fieldfilter._selection.trial import REGIONS, SECONDS, WORK, Tally, Trial
@@ -166,15 +166,11 @@ def summarise(trial: Trial, truth: Truth, tallies: list[Tally], errors: list[str
 
 
 def _scores(counts: np.ndarray, resampled: np.ndarray) -> Scores:
-    measures: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-        "recall": recall,
-        "precision": precision,
-        "f1": f_measure,
-    }
-    values, intervals = [], {}
-    for name, measure in measures.items():
-        values.append(float(measure(counts)))
-        low, high = np.percentile(measure(resampled), [2.5, 97.5])
-        intervals[name] = float(low), float(high)
     right, found, true = counts.tolist()
-    return Scores(values[0], values[1], values[2], intervals, right, found, true)
+    values = float(recall(counts)), float(precision(counts)), float(f_measure(counts))
+    intervals = {
+        "recall": interval(values[0], recall(resampled), true),
+        "precision": interval(values[1], precision(resampled), found),
+        "f1": interval(values[2], f_measure(resampled), (true + found) / 2),
+    }
+    return Scores(*values, intervals, right, found, true)

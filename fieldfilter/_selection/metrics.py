@@ -24,3 +24,14 @@ def resampled_sums(counts: np.ndarray) -> np.ndarray:
     groups = len(counts)
     draws = np.random.default_rng(0).multinomial(groups, np.full(groups, 1 / groups), _RESAMPLES)
     return np.tensordot(draws.astype(float), counts, 1)
+
+
+def interval(value: float, resampled: np.ndarray, trials: float) -> tuple[float, float]:
+    """95%: the resampled one, widened to Wilson's, since a few faultless pages show no spread."""
+    pull = 1.96**2 / max(trials, 1e-9)
+    middle = (value + pull / 2) / (1 + pull)
+    half = np.sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
+    low, high = np.percentile(resampled, [2.5, 97.5])
+    return float(max(0, min(low, value, middle - half))), float(
+        min(1, max(high, value, middle + half))
+    )

@@ -26,7 +26,7 @@ class Number(NamedTuple):
 def read_number(annotation: dict[str, Any], category: str, only_category: bool) -> Number | None:
     """None for an annotation that marks something other than digits."""
     text = _text(annotation) or (category if re.fullmatch("[0-9]", category) else None)
-    box = _box(annotation)
+    box = read_box(annotation)
     # CVAT marks every painted mask as a crowd, only because COCO stores crowds that way.
     loose = annotation.get("iscrowd") in (1, "1") and not isinstance(
         annotation.get("segmentation"), dict
@@ -54,7 +54,7 @@ def _text(annotation: dict[str, Any]) -> str | None:
     return None
 
 
-def _box(annotation: dict[str, Any]) -> tuple[float, float, float, float]:
+def read_box(annotation: dict[str, Any]) -> tuple[float, float, float, float]:
     try:
         if annotation.get("bbox") and any(annotation["bbox"]):
             x, y, width, height = map(float, annotation["bbox"])

@@ -9,7 +9,7 @@ import numpy as np
 
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._fields.decode import decode
-from fieldfilter._fields.extractor import Extractor
+from fieldfilter._fields.extractor import Extractor, read_checked
 from fieldfilter._fields.syntax import bare
 from fieldfilter._pool.decide import decide
 from fieldfilter._pool.pool import Pool
@@ -90,7 +90,7 @@ class _SharedReadings:
         regions = self._extractor._worth_reading(result)
         new = [region for region in regions if region._parts not in self.readings]
         start = time.perf_counter()
-        readings = self._extractor._read(new)
+        readings = read_checked(self._extractor._reader, new)
         pace = (time.perf_counter() - start) / (sum(map(_reading_work, new)) or 1)
         for region, reading in zip(new, readings, strict=True):
             self.readings[region._parts] = reading

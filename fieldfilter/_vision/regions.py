@@ -12,12 +12,14 @@ from fieldfilter._vision.features import LOGIT, PEAK, Described
 _PLAUSIBLE, _LIKELY = -2.0, 0.0  # logits
 _SHORT_REACH, _LONG_REACH = 0.22, 0.7  # to each side, in heights of the component
 _DIGIT_WIDTH = 0.7  # in heights too
+_BENEFIT, _LEAST_BELIEF = 1.0, 0.25  # of the doubt, as a logit; and an accepted component's
 _CELLS_PER_HEIGHT = 10
 
 
 class Run(NamedTuple):
     parts: list[int]  # component indices, left to right
-    room: float  # how many digits it has room for
+    room: float  # how many digits it may well hold
+    logits: np.ndarray  # of its parts
 
 
 def find_runs(described: Described, accepted: np.ndarray) -> list[Run]:
@@ -64,9 +66,17 @@ def find_runs(described: Described, accepted: np.ndarray) -> list[Run]:
     run[alone] = count + np.arange(alone.sum())
 
     digits = np.maximum(1, width / (_DIGIT_WIDTH * np.maximum(height, 0.7 * writing)))
-    room = np.bincount(run, digits * sized * np.where(accepted, 1, 0.5))
+    belief = 1 / (1 + np.exp(-(logit + _BENEFIT).clip(-20, 20)))
+    room = np.bincount(run, digits * sized * np.where(accepted, belief.clip(_LEAST_BELIEF), belief))
     parts = np.flatnonzero(np.isin(run, run[accepted]))
     parts = parts[np.lexsort((centre[parts], run[parts]))]
     groups = np.split(parts, np.flatnonzero(np.diff(run[parts])) + 1)
     groups.sort(key=lambda group: middle[group[0]])
-    return [Run(group.tolist(), float(room[run[group[0]]])) for group in groups]
+    return [Run(group.tolist(), float(room[run[group[0]]]), logit[group]) for group in groups]
+
+
+def with_logits(described: Described, logits: np.ndarray | float) -> Described:
+    """The page as if the network had said otherwise, for looking beyond what it believes."""
+    features = described.features.copy()
+    features[:, LOGIT] = features[:, PEAK] = logits
+    return described._replace(features=features)

@@ -1,8 +1,10 @@
-"""Search SVMs for a ROC front, and fill its gaps with shifted copies of the survivors."""
+"""Search SVMs for a ROC front, and fill its gaps with shifted copies of the best rankers."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.preprocessing import StandardScaler
@@ -17,7 +19,16 @@ BOUNDS = np.array([[-3, 0], [-2, 3.69], [-2, 3.69]])  # the paper's γ ≤ 1 and
 _MOST_SHIFTS = 60
 _LEAST_GAP = 2e-3  # between a shifted threshold and a positive, so that float32 keeps it
 
-Ratings = dict[Point, tuple[float, float]]
+_RANKERS = 4
+
+
+class Rating(NamedTuple):
+    tpr: float  # at threshold 0, which is all that NSGA-II sees
+    fpr: float
+    swept_fpr: float  # the mean FPR as the threshold sweeps the TPR from the floor to 1
+
+
+Ratings = dict[Point, Rating]
 
 
 @dataclass(frozen=True)
@@ -50,8 +61,10 @@ def fit_and_score(problem: Problem, point: Point) -> tuple[SVC, np.ndarray]:
     return svm, margins(svm, problem.validation)
 
 
-def rate_point(problem: Problem, point: Point) -> tuple[float, float]:
-    return problem.rates(fit_and_score(problem, point)[1])
+def rate_point(problem: Problem, point: Point, min_tpr: float) -> Rating:
+    scores = fit_and_score(problem, point)[1]
+    _, fprs = _sweep(problem, scores, min_tpr)
+    return Rating(*problem.rates(scores), float(fprs.mean()) if len(fprs) else 1.0)
 
 
 def search_front(
@@ -74,20 +87,24 @@ def search_front(
 
         def rate(points: list[Point]) -> list[tuple[float, float]]:
             new = [point for point in points if point not in ratings]
-            ratings.update(zip(new, list(run(rate_point, new)), strict=True))
+            ratings.update(
+                zip(new, list(run(partial(rate_point, min_tpr=min_tpr), new)), strict=True)
+            )
             after_generation(ratings)
-            return [ratings[point] for point in points]
+            return [ratings[point][:2] for point in points]
 
-        survivors = evolve(rate, BOUNDS, min_tpr, population, generations, seed)
-        feasible = sorted(point for point, (tpr, _) in ratings.items() if tpr >= min_tpr)
+        evolve(rate, BOUNDS, min_tpr, population, generations, seed)
+        feasible = sorted(point for point, rating in ratings.items() if rating.tpr >= min_tpr)
         best = [feasible[i] for i in non_dominated(np.array([ratings[p] for p in feasible]))]
-        fitted = list(run(fit_and_score, dict.fromkeys(best + survivors)))
+        # The floor drives the survivors to lopsided penalties, which rank worse than even ones.
+        rankers = sorted(ratings, key=lambda point: (ratings[point].swept_fpr, point))[:_RANKERS]
+        fitted = list(run(fit_and_score, dict.fromkeys(best + rankers)))
 
     # Unshifted members come first, so that they win ties.
     copies = [(svm, scores, 0.0) for svm, scores in fitted] + [
         (svm, scores, shift)
         for svm, scores in fitted
-        for shift in _shifts(problem, scores, min_tpr)
+        for shift in _sweep(problem, scores, min_tpr)[0].tolist()
     ]
     members = [
         FrontMember(problem.scaler, svm, shift, *problem.rates(scores + shift))
@@ -97,14 +114,15 @@ def search_front(
     return [members[i] for i in non_dominated(np.array([(m.tpr, m.fpr) for m in members]))]
 
 
-def _shifts(problem: Problem, scores: np.ndarray, min_tpr: float) -> list[float]:
-    """Biases that miss none, one, two... of the positives, down to the floor."""
+def _sweep(problem: Problem, scores: np.ndarray, min_tpr: float) -> tuple[np.ndarray, np.ndarray]:
+    """Shifts that miss none, one, two... of the positives down to the floor, and their FPRs."""
     positives = np.sort(scores[problem.validation_positive])
     negatives = np.sort(scores[~problem.validation_positive])
     spare = len(positives) - max(1, math.ceil(min_tpr * (len(positives) + problem.lost) - 1e-9))
     if spare < 0:
-        return []
+        return np.zeros(0), np.zeros(0)
     lowest = positives[np.unique(np.linspace(0, spare, _MOST_SHIFTS).round().astype(int))]
     # Halfway down to the next negative costs nothing here, and is safer on new rows.
-    below = np.concatenate([[positives[0] - 1], negatives])[np.searchsorted(negatives, lowest)]
-    return list(map(float, np.maximum((lowest - below) / 2, _LEAST_GAP) - lowest))
+    rejected = np.searchsorted(negatives, lowest)
+    below = np.concatenate([[positives[0] - 1], negatives])[rejected]
+    return np.maximum((lowest - below) / 2, _LEAST_GAP) - lowest, 1 - rejected / len(negatives)

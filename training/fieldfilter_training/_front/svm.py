@@ -30,7 +30,7 @@ def fit_svm(genome: Genome, rows: np.ndarray, positive: np.ndarray) -> SVC:
 
 def margins(svm: SVC, rows: np.ndarray, exact: bool = False) -> np.ndarray:
     """`svm.decision_function(rows)` by matrix products, many times faster."""
-    kind = np.float64 if exact else np.float32
+    kind: Any = np.float64 if exact else np.float32
     centres, gamma = svm.support_vectors_, svm.gamma
     right = np.vstack(
         [2 * gamma * centres.T, np.full(len(centres), -gamma), -gamma * (centres**2).sum(axis=1)]

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._files import read_json, write_atomically
-from fieldfilter_training._front.search import Ratings
+from fieldfilter_training._front.search import Rating, Ratings
 
 _MOST_BYTES = 2**28
 
@@ -57,7 +57,7 @@ class Checkpoint:
     def ratings(self) -> Ratings:
         path = self.folder / "search.json"
         rows = read_json(path, _MOST_BYTES) if path.exists() else []
-        return {tuple(point): (tpr, fpr) for point, (tpr, fpr) in rows}
+        return {tuple(point): Rating(*rating) for point, rating in rows}
 
     def save_ratings(self, ratings: Ratings) -> None:
         write_atomically(self.folder / "search.json", json.dumps(list(ratings.items())).encode())

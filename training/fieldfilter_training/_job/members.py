@@ -25,7 +25,7 @@ log = logging.getLogger("fieldfilter.training")
 BETAS = np.geomspace(0.5, 256, 37).round(2).tolist()
 _MOST_MEMBERS = {"nsga2": 20, "level-set": 10}
 _PREFIXES = {"nsga2": "svm", "level-set": "ls"}
-_LEARNING_ROWS = 2400, 4800  # digits and outliers; an SVM's fit is about quadratic in them
+_LEARNING_ROWS = 1200, 2400  # digits and outliers; twice as many fit 4 times slower, and no better
 _SEARCH_OUTLIERS = 20_000
 _VERIFIED_ROWS = 2000
 _TOLERANCE = 1e-2
@@ -39,12 +39,12 @@ class Exported:
 
 
 def learning_rows(rows: Rows, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """A sample to fit on. A quarter of its outliers are those that look most like digits."""
+    """A sample to fit on. An eighth of its outliers are those that look most like digits."""
     random = np.random.default_rng(seed)
     digits = random.permutation(np.flatnonzero(rows.positive))[: _LEARNING_ROWS[0]]
     outliers = np.flatnonzero(~rows.positive)
     ranked = outliers[np.argsort(-rows.features[outliers, LOGIT], kind="stable")]
-    hard, rest = np.split(ranked, [_LEARNING_ROWS[1] // 4])
+    hard, rest = np.split(ranked, [_LEARNING_ROWS[1] // 8])
     chosen = np.concatenate(
         [digits, hard, random.permutation(rest)[: _LEARNING_ROWS[1] - len(hard)]]
     )

@@ -97,7 +97,7 @@ class FeatureNetwork(nn.Module):
             value.copy_(torch.tensor(stored[name]))
 
     def to_onnx(self) -> bytes:
-        nodes = []
+        nodes: list[onnx.NodeProto] = []
 
         def node(operator: str, inputs: list[str], output: str = "", **attributes: object) -> str:
             output = output or f"{operator}{len(nodes)}"

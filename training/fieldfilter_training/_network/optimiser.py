@@ -16,7 +16,8 @@ _NEWTON_SCHULZ = 3.4445, -4.775, 2.0315
 
 class Optimiser:
     def __init__(self, parameters: Iterable[torch.Tensor]) -> None:
-        self._kernels, others = [], []
+        self._kernels: list[torch.Tensor] = []
+        others: list[torch.Tensor] = []
         for parameter in parameters:
             is_inner = parameter.ndim == 4 and min(parameter.shape[:2]) >= 16
             (self._kernels if is_inner else others).append(parameter)

@@ -1,0 +1,122 @@
+import re
+
+import pytest
+from helpers import LETTER, LETTER_FIELDS, ROOT, iou, true_boxes
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fieldfilter import Character, Extractor, FieldFilterError, Reading
+from fieldfilter._fields import rapid
+from fieldfilter._fields.decode import decode
+from fieldfilter._fields.syntax import find_matches, parse_fields
+
+
+@pytest.mark.parametrize(
+    ("fields", "text", "found"),
+    [
+        (None, "Waco 01234", ["zip 01234"]),
+        (None, "123456", []),
+        (None, "no.00529053,", ["customer_code 00529053"]),
+        (None, "(617) 555-0142", ["phone 6175550142"]),
+        (None, "02.35.14.65.00", ["phone 0235146500"]),
+        (None, "0235146500", ["phone 0235146500"]),
+        (None, "02 35 14 65 00 12", []),
+        (None, "12 02 35 14 65 00", []),
+        (None, "76801 02 35 14 65 00", ["zip 76801", "phone 0235146500"]),
+        (None, "617 555 0142 76801", ["zip 76801", "phone 6175550142"]),
+        (None, "617 555 0142 617 555 0143", ["phone 6175550142", "phone 6175550143"]),
+        (None, "02 35146500", ["phone 0235146500"]),
+        ([r"n=\d{4}"], "1914-1918", ["n 1914", "n 1918"]),
+        ([r"n=\d{4}"], "19141918", []),
+        ([r"n=^\d{4}$"], "in 1914.", ["n 1914"]),
+        ([r"n=\d{3}|\d{5}"], "12345", ["n 12345"]),
+        ([r"n=(?i)[a-z]{2}-\d{3}"], "ref AB-123", ["n AB-123"]),
+        ([r"a=\d{5}", "zip"], "12345", ["a 12345", "zip 12345"]),
+    ],
+)
+def test_syntax(fields, text, found):
+    assert [f"{m.name} {m.value}" for m in find_matches(text, parse_fields(fields))] == found
+
+
+@given(st.text("0123456789 -.(a", max_size=30))
+def test_a_field_is_never_part_of_a_longer_run_of_digits(text):
+    for match in find_matches(text, parse_fields(None)):
+        assert not text[match.end : match.end + 1].isdigit()
+        assert not text[: match.start][-1:].isdigit()
+        assert match.value == re.sub(r"\D", "", text[match.start : match.end])
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        (["zap"], "did you mean 'zip'"),
+        (["n=("], "bad pattern"),
+        ([r"n=\d*"], "empty"),
+        ([r"=\d"], "no name"),
+        (["zip", r"zip=\d"], "twice"),
+        ([], "at least one"),
+    ],
+)
+def test_bad_fields(fields, cause):
+    with pytest.raises(FieldFilterError, match=cause):
+        Extractor(fields)
+
+
+@pytest.fixture
+def zip_region(result):
+    return max(result.regions, key=lambda region: iou(region.box, true_boxes()["70472"]))
+
+
+def spelled(region, *places):
+    step = region.image.shape[1] / len(places)
+    odds = [{place: 1.0} if isinstance(place, str) else place for place in places]
+    characters = [
+        Character(max(own, key=own.get), (step * i, step * (i + 1)), own)
+        for i, own in enumerate(odds)
+    ]
+    reading = Reading("".join(character.text for character in characters), 0.9, characters)
+    return [field.value for field in decode(region, reading, parse_fields(["zip"]))]
+
+
+def test_decoding_finds_what_a_regex_on_the_best_guess_misses(zip_region):
+    assert spelled(zip_region, "7", {"O": 0.7, "0": 0.3}, "4", "7", "2") == ["70472"]
+    assert spelled(zip_region, "7", "0", "4", {"": 0.6, "7": 0.4}, "2") == ["70472"]
+    assert spelled(zip_region, "7", "0", "4", "7", "2", {"1": 0.55, "": 0.45}) == ["70472"]
+
+
+def test_decoding_does_not_force_a_field(zip_region):
+    assert spelled(zip_region, *"704721") == []
+    assert spelled(zip_region, *"7047") == []
+    assert spelled(zip_region, "7", "0", "4", "7", {"2": 0.34, "3": 0.33, "8": 0.33}) == []
+
+
+def test_a_reader_gets_only_regions_with_room_in_one_batch(result):
+    batches = []
+
+    def reader(regions):
+        batches.append(regions)
+        return [Reading("00123456", 0.75) for _ in regions]
+
+    fields = Extractor(["customer_code"], reader)(result)
+    assert len(batches) == 1
+    assert 1 <= len(batches[0]) < len(result.regions)
+    assert {(field.value, field.confidence) for field in fields} == {("00123456", 0.75)}
+
+
+@pytest.mark.parametrize("reader", [lambda regions: [], lambda regions: ["1"] * len(regions)])
+def test_a_reader_that_breaks_the_contract(result, reader):
+    with pytest.raises(FieldFilterError, match="one Reading"):
+        Extractor(reader=reader)(result)
+
+
+def test_without_the_extra_it_says_how_to_install_it(monkeypatch):
+    monkeypatch.setattr(rapid, "find_spec", lambda name: None)
+    with pytest.raises(FieldFilterError, match=re.escape("pip install '.[ocr]'")):
+        Extractor()
+
+
+def test_the_recipe_in_the_docs(capsys, monkeypatch):
+    recipe = re.search(r"```python\n(.*?)```", (ROOT / "docs/embedding.md").read_text(), re.S)[1]
+    monkeypatch.chdir(LETTER.parents[1])
+    exec(recipe, {})
+    assert f"zip {LETTER_FIELDS['zip']}" in capsys.readouterr().out

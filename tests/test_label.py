@@ -1,0 +1,91 @@
+import csv
+import json
+
+from helpers import LETTER, QUICK, SAMPLES, iou, true_boxes, wait_until
+from PIL import Image
+
+from fieldfilter import Extractor, FieldFilter
+from fieldfilter._pool.pool import Pool
+from fieldfilter._selection.coco import read_coco
+from fieldfilter_training._label.place import PageSearch
+from fieldfilter_training._labelling import OUTLIER, label_components
+
+
+def test_keyed_values_get_boxes_and_unkeyed_numbers_teach_nothing(cli, tmp_path, page):
+    (tmp_path / "keyed.csv").write_text("image,writer,zip\nletter-1.png,w7,70472\n")
+    assert (
+        cli("label", LETTER, "--truth", tmp_path / "keyed.csv", "--out", tmp_path / "out")[0] == 0
+    )
+    (annotation,) = json.loads((tmp_path / "out/labels.json").read_text())["annotations"]
+    assert annotation["attributes"]["machine_placed"]
+    assert iou(annotation["bbox"], true_boxes()["70472"]) > 0.7
+
+    (labelled,) = read_coco([tmp_path / "out"])
+    assert labelled.writer == "w7"
+    layout = Pool.load().describe(page).layout
+    taught = label_components(layout, labelled.numbers).numbers
+    true = label_components(layout, read_coco([SAMPLES])[0].numbers).numbers
+    assert not ((true >= 0) & (taught == OUTLIER)).any()
+    assert (taught[true == OUTLIER] == OUTLIER).mean() > 0.85
+
+
+def test_it_finds_what_the_network_has_missed(page):
+    from collections import Counter
+
+    from fieldfilter._fields.rapid import read_regions
+    from fieldfilter._vision.regions import with_logits
+
+    blind = with_logits(Pool.load().describe(page), -9.0)
+    (placed,) = PageSearch(blind, read_regions).place(Counter(["17432483"]))
+    assert iou(placed.box, true_boxes()["17432483"]) > 0.7
+
+
+def test_what_cannot_be_placed_is_reported_as_text(cli, tmp_path):
+    (tmp_path / "in").mkdir()
+    with Image.open(SAMPLES / "letter-8.png") as image:
+        Image.new("L", (99, 99), 255).save(
+            tmp_path / "in/a.tif", save_all=True, append_images=[image]
+        )
+    (tmp_path / "keyed.csv").write_text("image,zip,code,=note\na.tif,84477,2926444,=1+7654321\n")
+    status, output, _ = cli(
+        "label", tmp_path / "in", "--truth", tmp_path / "keyed.csv", "--out", tmp_path / "out"
+    )
+    assert status == 0
+    assert "Placed 1 of 3" in output
+    assert read_coco([tmp_path / "out"])[0].path.name == "a~p1.png"
+    zero, formula = csv.DictReader(
+        (tmp_path / "out/unplaced.csv").read_text("utf-8-sig").splitlines()
+    )
+    assert "leading zero" in zero["cause"]
+    assert (formula["field"], formula["value"], formula["cause"]) == (
+        "'=note",
+        "'=1+7654321",
+        "not found",
+    )
+
+
+def test_labels_made_by_others_are_not_overwritten(cli, tmp_path):
+    (tmp_path / "labels.json").write_text("{}")
+    assert cli("label", SAMPLES, "--truth", SAMPLES / "keyed.csv", "--out", tmp_path)[0] == 1
+    assert (tmp_path / "labels.json").read_text() == "{}"
+
+
+def test_the_whole_life_cycle(cli, tmp_path):
+    labelled, out, config = tmp_path / "labelled", tmp_path / "pools", tmp_path / "f.toml"
+    truth = "--truth", SAMPLES / "keyed.csv"
+    assert "Placed 24 of 24" in cli("label", SAMPLES, *truth, "--out", labelled)[1]
+    assert cli("train", labelled, "--out", out, "--population", "2", "--generations", "0")[0] == 0
+    first = Pool.load(out).fingerprint
+    assert cli("select", SAMPLES, *truth, "--pool", out, "--write", config)[0] == 0
+
+    with FieldFilter.from_config(config, watch=True) as digits:
+        assert [field.value for field in Extractor(["zip"])(digits.filter(LETTER))] == ["70472"]
+        config.write_text('pool = "pools"\n[select]\nmin_tpr = 0.5\n')  # so as to follow retraining
+        wait_until(lambda: "TPR at least" in digits.status()["reason"])
+        assert cli("train", labelled, "--out", out, *QUICK)[0] == 0
+        second = Pool.load(out).fingerprint
+        assert second != first
+        wait_until(lambda: digits.filter(LETTER).pool == second)
+        assert cli("rollback", out)[0] == 0
+        wait_until(lambda: digits.filter(LETTER).pool == first)
+        assert digits.status()["last_error"] is None

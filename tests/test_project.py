@@ -1,0 +1,102 @@
+"""The layers, and the installed product."""
+
+import ast
+import json
+import shutil
+import subprocess
+import sys
+import venv
+import zipfile
+
+import pytest
+from helpers import LETTER, ROOT, run
+
+LAYERS = "_types _errors _files _pages _vision _pool _fields _selection _live _filter _cli".split()  # noqa: SIM905
+SHARED = ROOT.parent / "shared"
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom):
+            yield node.module, node.col_offset > 0
+        elif isinstance(node, ast.Import):
+            yield from ((alias.name, node.col_offset > 0) for alias in node.names)
+
+
+def test_imports_point_one_way():
+    paths = [
+        path
+        for path in (ROOT / "fieldfilter").rglob("*.py")
+        if path.parent.name != "fieldfilter" or path.stem[:2] != "__"
+    ]
+    assert len(paths) > 30
+    for path in paths:
+        layer = path.relative_to(ROOT).parts[1].removesuffix(".py")
+        for module, lazy in imports(path):
+            top, *inner = module.split(".")
+            if top == "fieldfilter":
+                assert LAYERS.index(inner[0]) <= LAYERS.index(layer), (path, module)
+            assert top != "fieldfilter_training" or (layer == "_cli" and lazy), path
+
+
+def test_the_two_methods_know_nothing_of_images():
+    for package in ("_front", "_level_set"):
+        for path in (ROOT / "training/fieldfilter_training" / package).glob("*.py"):
+            assert not [
+                m for m, _ in imports(path) if any(w in m for w in ("cv2", "_vision", "_pages"))
+            ]
+
+
+def test_the_library_leaves_its_host_alone():
+    script = """
+import logging, sys, threading, cv2, PIL.Image
+state = lambda: (cv2.getNumThreads(), PIL.Image.MAX_IMAGE_PIXELS, logging.root.handlers[:], threading.active_count())
+before = state()
+from fieldfilter import Extractor, FieldFilter
+assert Extractor()(FieldFilter.load().filter(sys.argv[1]))
+assert state() == before
+assert not {"sklearn", "deap", "torch", "rapidocr"} & set(sys.modules)
+"""  # noqa: E501
+    done = subprocess.run([sys.executable, "-c", script, LETTER], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_a_wheel_works_alone_and_its_ocr_extra_needs_no_libgl(tmp_path):
+    def pip(*arguments):
+        command = [sys.executable, "-m", "pip", "--python", tmp_path / "env/bin/python", *arguments]
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+    def installed():
+        return {package["name"].lower() for package in json.loads(pip("list", "--format=json"))}
+
+    def fieldfilter(*arguments):
+        command = [tmp_path / "env/bin/fieldfilter", *arguments, "letter.png"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    venv.create(tmp_path / "env", symlinks=True)
+    shutil.copy(LETTER, tmp_path / "letter.png")
+    pip("wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
+    (wheel,) = tmp_path.glob("*.whl")
+    tops = {name.split("/")[0].split("-")[0] for name in zipfile.ZipFile(wheel).namelist()}
+    assert tops == {"fieldfilter", "fieldfilter_training"}
+
+    pip("install", "--no-compile", wheel)
+    assert not installed() & {"scikit-learn", "deap", "torch"}
+    assert "components accepted" in fieldfilter("filter").stdout
+    assert "'.[ocr]'" in fieldfilter("extract").stderr
+    assert "'.[train]'" in fieldfilter("train", "--out", "out").stderr
+    pip("install", "--no-compile", f"{wheel}[ocr]")
+    assert {name for name in installed() if "opencv" in name} == {"opencv-python-headless"}
+    assert "70472" in fieldfilter("extract").stdout
+
+
+@pytest.mark.skipif(not SHARED.is_dir(), reason="needs the real pages in ../shared")
+def test_the_shipped_pool_on_real_handwriting_from_another_corpus():
+    folder = SHARED / "data/copiste/val"
+    command = [sys.executable, SHARED / "score.py", "filter", folder]
+    lines = run("filter", folder, "--jsonl").stdout
+    figures = json.loads(
+        subprocess.run(command, input=lines, capture_output=True, text=True).stdout
+    )
+    assert figures["tpr"] >= 0.97
+    assert figures["fpr"] <= 0.2

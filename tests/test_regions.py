@@ -1,0 +1,50 @@
+import cv2
+import numpy as np
+from helpers import iou, true_boxes
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fieldfilter._pool.decide import result_of
+from fieldfilter._pool.pool import Pool
+from fieldfilter._types import enclose
+from fieldfilter._vision.regions import with_logits
+
+
+def test_a_component_is_accepted_above_zero_and_has_its_pixels(result):
+    assert {component.accepted for component in result.components} == {True, False}
+    for component in result.components:
+        assert component.accepted == (component.score > 0)
+        assert component.image.shape == component.mask.shape == component.box[:1:-1]
+        assert component.image[component.mask].mean() < 160
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 1000), st.floats(0, 1))
+def test_every_accepted_component_is_in_exactly_one_region(page, seed, share):
+    described = Pool.load().describe(page)
+    scores = share - np.random.default_rng(seed).random(len(described.layout))
+    result = result_of(described, scores, "", "")
+    held = [part for region in result.regions for part in region._parts]
+    assert len(held) == len(set(held))
+    assert set(np.flatnonzero(scores > 0)) <= set(held)
+    for region in result.regions:
+        assert any(component.accepted for component in region.components)
+        assert region.box == enclose(component.box for component in region.components)
+
+
+def test_a_rejected_digit_does_not_break_its_number(page, result):
+    box = true_boxes()["17432483"]
+    own = sorted((c for c in result.components if iou(c.box, box) > 0.03), key=lambda c: c.box.x)
+    logits = np.full(len(result.components), -9.0)
+    logits[[component._index for component in own]] = 5
+    logits[own[3]._index], logits[own[-1]._index] = -9, -1  # one between, and one beside
+    (region,) = result_of(with_logits(Pool.load().describe(page), logits), logits, "", "").regions
+    assert list(region._parts) == [component._index for component in own]
+
+
+def test_a_regions_image_is_padded_dark_ink_on_white(digits, page):
+    region = max(digits.filter(255 - page.image // 2).regions, key=lambda region: region.box.width)
+    assert region.image.dtype == np.uint8
+    assert region.image.shape[0] > region.box.height
+    assert np.median(region.image) > 240
+    assert cv2.countNonZero((region.image < 60).view("u1")) > 200

@@ -1,0 +1,203 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from helpers import COMMAND, QUICK, SAMPLES, edit_manifest, run, wait_until, write_labels
+
+from fieldfilter import FieldFilterError
+from fieldfilter._pool.pool import Pool
+from fieldfilter._selection.coco import read_coco
+from fieldfilter._selection.roc import non_dominated
+from fieldfilter_training._job import rows
+from fieldfilter_training._job.checkpoint import Checkpoint, only_job
+from fieldfilter_training._job.rating import rate
+from fieldfilter_training._job.split import as_samples, split_writers
+
+
+def manifest_of(out):
+    return (Pool.load(out).path / "manifest.json").read_text()
+
+
+def summary_of(out):
+    return json.loads((out / "summary.json").read_text())
+
+
+def test_both_methods_make_one_pool_and_the_same_seed_makes_it_again(cli, tmp_path, monkeypatch):
+    arguments = "train", SAMPLES, *QUICK, "--method", "level-set", "--method", "nsga2", "--out"
+    assert cli(*arguments, tmp_path / "a", "--jobs", "2")[0] == 0
+    monkeypatch.setattr(rows, "describe_page", None)  # the second run must live off the cache
+    assert cli(*arguments, tmp_path / "b", "--jobs", "1")[0] == 0
+    assert manifest_of(tmp_path / "a") == manifest_of(tmp_path / "b")
+    members = Pool.load(tmp_path / "a").manifest.members
+    for method in ("nsga2", "level-set"):
+        rates = np.array([(m.tpr, m.fpr) for m in members if m.method == method])
+        assert len(non_dominated(rates)) == len(rates) > 0
+    assert all(m.tpr >= 0.97 and m.fresh.tpr_lower < m.fresh.tpr for m in members)
+
+
+def test_the_floor_counts_digits_that_segmentation_lost(cli, tmp_path):
+    def box_on_blank_paper(coco):
+        coco["annotations"][2]["bbox"] = [900, 800, 150, 35]
+
+    validation = write_labels(tmp_path / "val", [8], box_on_blank_paper)
+    status, _, errors = cli(
+        "train", SAMPLES, "--validation", validation, "--out", tmp_path / "out", *QUICK
+    )
+    assert status == 1
+    assert "no ink for 5 of the validation digits" in errors
+    assert summary_of(tmp_path / "out")["status"] == "failed"
+    with pytest.raises(FieldFilterError, match="no pool here"):
+        Pool.load(tmp_path / "out")
+
+
+def test_rates_by_hand():
+    numbers = np.array([0, 0, 1, 1, -1, -1, -1, -1])
+    labelled = rows.Rows(None, numbers, np.arange(8) % 2, lost=np.array([[1, 1], [0, 0]]))
+    rates = rate(labelled, np.array([1, 1, 1, -1, 1, -1, -1, 0]))
+    assert (rates.tpr, rates.fpr, rates.numbers_whole) == (3 / 5, 1 / 4, 1 / 3)
+
+
+def test_no_writer_has_two_parts_and_no_learnt_page_rates(tmp_path):
+    def pair_up(coco):
+        for image in coco["images"]:
+            image["writer"] = image["id"] % 4
+
+    samples = as_samples(read_coco([write_labels(tmp_path, range(9), pair_up)]))
+    learnt = [sample.digest for sample in samples if sample.writer == "1"][:1]
+    split = split_writers(samples, [], samples[:1] if samples[0].writer != "1" else [], learnt, [])
+    parts = [{sample.writer for sample in part} for part in vars(split).values()]
+    assert sum(map(len, parts)) == len(set.union(*parts)) == 4
+    assert "1" in parts[0]
+    with pytest.raises(FieldFilterError, match="have trained the network"):
+        split_writers(samples, samples, [], learnt, [])
+    with pytest.raises(FieldFilterError, match="no writer is left"):
+        split_writers(samples, [], [], [sample.digest for sample in samples], [])
+
+
+def test_a_worse_pool_is_left_aside(cli, tmp_path):
+    def box_a_word_instead(coco):
+        for annotation in coco["annotations"]:
+            annotation["bbox"] = [70, 95, 1000, 45]
+
+    out, check = tmp_path / "out", write_labels(tmp_path / "check", [1, 2])
+    assert cli("train", SAMPLES, "--out", out, "--check", check, *QUICK)[0] == 0
+    good = Pool.load(out).fingerprint
+    wrong = write_labels(tmp_path / "wrong", range(3, 9), box_a_word_instead)
+    status, output, _ = cli("train", wrong, "--out", out, "--check", check, *QUICK)
+    summary = summary_of(out)
+    assert (status, summary["status"], Pool.load(out).fingerprint) == (3, "not_published", good)
+    assert "it is worse" in output
+    assert Pool.load(summary["path"]).fingerprint == summary["pool"] != good
+    assert "no earlier version" in cli("rollback", out)[2]
+
+
+def test_a_second_job_is_turned_away(tmp_path):
+    with only_job(tmp_path):
+        done = run("train", SAMPLES, "--out", tmp_path, *QUICK)
+    assert done.returncode == 1
+    assert "another job" in done.stderr
+
+
+def test_resuming_the_search(cli, tmp_path, monkeypatch):
+    arguments = "train", SAMPLES, "--population", "6", "--generations", "3", "--resume", "--out"
+    assert cli(*arguments, tmp_path / "unbroken")[0] == 0
+    save = Checkpoint.save_ratings
+
+    def save_then_stop(self, ratings):
+        save(self, ratings)
+        if len(ratings) > 6:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Checkpoint, "save_ratings", save_then_stop)
+        assert cli(*arguments, tmp_path / "out")[0] == 130
+    assert len(Checkpoint(tmp_path / "out/checkpoint").ratings()) > 6
+    status, _, errors = cli(*arguments, tmp_path / "out", "--seed", "1")
+    assert status == 1
+    assert "changed: seed" in errors
+    other_data = write_labels(tmp_path / "other", range(7))
+    assert "changed: data" in cli("train", other_data, *arguments[2:], tmp_path / "out")[2]
+    assert cli(*arguments, tmp_path / "out")[0] == 0
+    assert manifest_of(tmp_path / "out") == manifest_of(tmp_path / "unbroken")
+
+
+def test_a_job_killed_while_tuning_resumes_to_the_same_pool(cli, tmp_path):
+    pytest.importorskip("torch", reason="needs the `network` extra")
+    arguments = ["train", str(SAMPLES), *QUICK, "--network", "tune", "--steps", "130", "--out"]
+    assert cli(*arguments, tmp_path / "unbroken")[0] == 0
+    with subprocess.Popen([*COMMAND, *arguments, tmp_path / "out"]) as job:
+        wait_until((tmp_path / "out/checkpoint/network.pt").exists, 200)
+        job.kill()
+    assert not (tmp_path / "out/current.json").exists()
+    assert cli(*arguments, tmp_path / "out", "--resume")[0] == 0
+    assert manifest_of(tmp_path / "out") == manifest_of(tmp_path / "unbroken")
+    tuned, shipped = Pool.load(tmp_path / "out").manifest, Pool.load().manifest
+    assert tuned.network.sha256 != shipped.network.sha256
+    new_pages = set(tuned.network.trained_on) - set(shipped.network.trained_on)
+    assert len(new_pages) == tuned.training["training"]["pages"] == 5
+
+
+def test_a_new_network_is_the_same_in_onnx_and_in_pytorch(cli, tmp_path, page):
+    torch = pytest.importorskip("torch", reason="needs the `network` extra")
+    from fieldfilter_training._network.model import FeatureNetwork
+
+    glyphs = tmp_path / "digits.npz"
+    np.savez(glyphs, images=page.image[None, 510:560, 250:290], digits=[7], writers=["a"])
+    options = "--network", "new", "--steps", "12", "--glyphs", glyphs
+    assert cli("train", SAMPLES, *QUICK, *options, "--out", tmp_path)[0] == 0
+    session = Pool.load(tmp_path).network
+    network = FeatureNetwork(seed=5).eval()
+    network.load_onnx(session.model)
+    image = np.random.default_rng(0).random((1, 1, 48, 80), np.float32)
+    expected = network(torch.from_numpy(image))["logit"].detach().numpy()
+    assert session(image)[0][:, -1:] == pytest.approx(expected, abs=1e-3, rel=1e-3)
+
+
+def test_without_pytorch_it_says_how_to_install_it(cli, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    status, _, errors = cli("train", SAMPLES, "--network", "tune", "--out", tmp_path)
+    assert status == 2
+    assert "'.[network]'" in errors
+
+
+def test_dask_gives_the_local_pool_though_a_worker_is_killed(cli, tmp_path):
+    import os
+
+    import psutil
+    from distributed import Client, LocalCluster
+
+    arguments = ["train", str(SAMPLES), "--population", "20", "--generations", "12", "--out"]
+    assert cli(*arguments, tmp_path / "local")[0] == 0
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with LocalCluster(**options) as cluster, Client(cluster) as client:
+        workers = list(client.run(os.getpid).values())
+        command = [
+            *COMMAND,
+            *arguments,
+            tmp_path / "dask",
+            "--scheduler",
+            cluster.scheduler_address,
+        ]
+        cold = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+        with subprocess.Popen(command, env=cold) as job:
+            wait_until((tmp_path / "dask/checkpoint/search.json").exists, 120)
+            psutil.Process(workers[0]).kill()
+            assert not (tmp_path / "dask/current.json").exists()
+            assert job.wait(200) == 0
+    assert manifest_of(tmp_path / "dask") == manifest_of(tmp_path / "local")
+
+
+def test_rollback_refuses_a_damaged_version(cli, tmp_path):
+    for _ in range(2):
+        assert cli("train", SAMPLES, "--out", tmp_path, *QUICK)[0] == 0
+    current = Pool.load(tmp_path).path
+    edit_manifest(min(current.parent.iterdir()), lambda manifest: manifest.pop("members"))
+    assert cli("rollback", tmp_path)[0] == 1
+    assert Pool.load(tmp_path).path == current
