@@ -6,7 +6,6 @@ python benchmarks/baselines.py [TABLE...]
 import sys
 
 import numpy as np
-from common import DATA, component_rows, cpu_seconds, header, read_table, row
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV, StratifiedGroupKFold, TunedThresholdClassifierCV
@@ -16,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
+from common import DATA, component_rows, cpu_seconds, header, read_table, row
 from fieldfilter_training import LevelSetClassifier, RocFrontSearch
 
 FOLDS = 3

@@ -1,10 +1,10 @@
 """The level set against the exact best F-measure, on synthetic densities and fresh samples."""
 
 import numpy as np
-from common import header, row
 from scipy.stats import multivariate_normal
 from sklearn.metrics import fbeta_score, precision_recall_curve
 
+from common import header, row
 from fieldfilter_training import LevelSetClassifier
 
 TRAINING_ROWS, FRESH_ROWS = 50_000, 500_000

@@ -1,13 +1,13 @@
 """Table 2 of Chatelain et al.: the area under the ROC front on six tables, over 5 folds."""
 
 import numpy as np
-from common import header, read_table, row
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from common import header, read_table, row
 from fieldfilter_training import RocFrontSearch
 from fieldfilter_training._front.search import Problem, search_front
 from fieldfilter_training._workers import LocalWorkers

@@ -1,11 +1,11 @@
 import os
 
 import pytest
-from helpers import SAMPLES, make_pool
 from hypothesis import HealthCheck, settings
 
 from fieldfilter import FieldFilter, read_pages
 from fieldfilter._cli import main
+from helpers import SAMPLES, make_pool
 
 settings.register_profile(
     "seeded",

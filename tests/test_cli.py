@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import COMMAND, LETTER, LETTER_FIELDS, SAMPLES, records, run
 
 from fieldfilter._cli import terminal
 from fieldfilter._files import unique_stems
+from helpers import COMMAND, LETTER, LETTER_FIELDS, SAMPLES, records, run
 
 READERS = """
 import os

@@ -1,7 +1,6 @@
 import re
 
 import pytest
-from helpers import LETTER, LETTER_FIELDS, ROOT, iou, true_boxes
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,6 +8,7 @@ from fieldfilter import Character, Extractor, FieldFilterError, Reading
 from fieldfilter._fields import rapid
 from fieldfilter._fields.decode import decode
 from fieldfilter._fields.syntax import find_matches, parse_fields
+from helpers import LETTER, LETTER_FIELDS, ROOT, iou, true_boxes
 
 
 @pytest.mark.parametrize(

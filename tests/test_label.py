@@ -1,7 +1,6 @@
 import csv
 import json
 
-from helpers import LETTER, QUICK, SAMPLES, iou, true_boxes, wait_until
 from PIL import Image
 
 from fieldfilter import Extractor, FieldFilter
@@ -9,6 +8,7 @@ from fieldfilter._pool.pool import Pool
 from fieldfilter._selection.coco import read_coco
 from fieldfilter_training._label.place import PageSearch
 from fieldfilter_training._labelling import OUTLIER, label_components
+from helpers import LETTER, QUICK, SAMPLES, iou, true_boxes, wait_until
 
 
 def test_keyed_values_get_boxes_and_unkeyed_numbers_teach_nothing(cli, tmp_path, page):

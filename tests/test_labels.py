@@ -2,7 +2,6 @@ import json
 import shutil
 
 import pytest
-from helpers import LETTER, SAMPLES, mutate, write_labels
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -10,6 +9,7 @@ from fieldfilter import FieldFilterError
 from fieldfilter._fields.syntax import parse_fields
 from fieldfilter._selection.coco import read_coco
 from fieldfilter._selection.keyed import read_keyed
+from helpers import LETTER, SAMPLES, mutate, write_labels
 
 
 def coco_with(

@@ -11,12 +11,12 @@ import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from helpers import LETTER, SAMPLES, make_pool, wait_until, write_labels, zip_by_position
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fieldfilter import FieldFilter, FieldFilterError
 from fieldfilter._live.config import parse_config
+from helpers import LETTER, SAMPLES, make_pool, wait_until, write_labels, zip_by_position
 
 
 def text(policy='member = "good"', pool="pool"):
@@ -232,6 +232,20 @@ def test_an_unclosed_filter_does_not_hold_up_exit(config):
         [sys.executable, "-c", script, config, LETTER], capture_output=True, timeout=60
     )
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_forked_worker_can_exit_the_ordinary_way():
+    script = """
+import os, signal, sys, fieldfilter
+digits = fieldfilter.FieldFilter.load(threads=2)
+digits.filter(sys.argv[1])
+if not os.fork():
+    signal.alarm(30)
+    sys.exit(not digits.filter(sys.argv[1]).regions)
+sys.exit(os.wait()[1])
+"""
+    # onnxruntime behaves differently where it sees CI's variables.
+    assert subprocess.run([sys.executable, "-c", script, LETTER], env={}).returncode == 0
 
 
 def follow_in_child(digits, config):

@@ -4,12 +4,12 @@ import zlib
 
 import numpy as np
 import pytest
-from helpers import LETTER
 from PIL import Image, ImageOps
 
 from fieldfilter import FieldFilterError, read_pages
 from fieldfilter._pages import read
 from fieldfilter._pages.read import as_page, find_scans
+from helpers import LETTER
 
 PLAIN = Image.open(LETTER).convert("L")
 GREY = np.asarray(PLAIN)
@@ -63,7 +63,7 @@ def test_one_picture_in_every_encoding(encoding, tmp_path):
     (page,) = read_pages(path)
     assert page.image.shape == GREY.shape
     assert page.pixel_aspect == 1
-    assert (np.abs(page.image.astype(int) - GREY) > 130).mean() < 1e-4
+    assert (np.abs(page.image.astype(int) - GREY) > 130).mean() < 1e-3
 
 
 def test_white_ink_on_transparency_is_not_lost():

@@ -3,13 +3,13 @@ import json
 import numpy as np
 import onnxruntime
 import pytest
-from helpers import ROOT, edit_manifest, mutate
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fieldfilter import FieldFilter, FieldFilterError
 from fieldfilter._pool.pool import Pool
 from fieldfilter._selection.roc import non_dominated
+from helpers import ROOT, edit_manifest, mutate
 
 SHIPPED = Pool.load()
 

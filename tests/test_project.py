@@ -9,6 +9,7 @@ import venv
 import zipfile
 
 import pytest
+
 from helpers import LETTER, ROOT, run
 
 LAYERS = "_types _errors _files _pages _vision _pool _fields _selection _live _filter _cli".split()  # noqa: SIM905

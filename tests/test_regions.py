@@ -1,6 +1,5 @@
 import cv2
 import numpy as np
-from helpers import iou, true_boxes
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -8,6 +7,7 @@ from fieldfilter._pool.decide import result_of
 from fieldfilter._pool.pool import Pool
 from fieldfilter._types import enclose
 from fieldfilter._vision.regions import with_logits
+from helpers import iou, true_boxes
 
 
 def test_a_component_is_accepted_above_zero_and_has_its_pixels(result):

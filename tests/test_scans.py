@@ -5,11 +5,11 @@ import io
 import cv2
 import numpy as np
 import pytest
-from helpers import LETTER, LETTER_FIELDS, iou, true_boxes
 from PIL import Image
 
 from fieldfilter import Extractor, FieldFilterError
 from fieldfilter._vision import features, layout
+from helpers import LETTER, LETTER_FIELDS, iou, true_boxes
 
 GREY = np.asarray(Image.open(LETTER).convert("L"))
 HEIGHT, WIDTH = GREY.shape

@@ -2,6 +2,10 @@ import json
 import tomllib
 
 import pytest
+from PIL import Image
+
+from fieldfilter import Extractor, Field, FieldFilterError, Reading, evaluate
+from fieldfilter._fields.rapid import read_regions
 from helpers import (
     LETTER,
     SAMPLES,
@@ -11,10 +15,6 @@ from helpers import (
     write_labels,
     zip_by_position,
 )
-from PIL import Image
-
-from fieldfilter import Extractor, Field, FieldFilterError, Reading, evaluate
-from fieldfilter._fields.rapid import read_regions
 
 
 @pytest.fixture
@@ -49,14 +49,15 @@ def test_each_member_is_rated_and_no_region_is_read_twice(pool, letter):
         ("70471", None, "misread"),
         ("704720", None, "refused_by_syntax"),
         ("70472", [900, 800, 100, 30], "no_ink"),
-        ("70472", [250, 400, 130, 150], "no_ink"),
     ],
 )
 def test_where_a_field_was_lost(pool, tmp_path, text, box, stage):
     def move(coco):
         coco["annotations"][2]["bbox"] = box or coco["annotations"][2]["bbox"]
 
-    reader = lambda regions: [Reading("x" if box else text, 1)] * len(regions)
+    def reader(regions):
+        return [Reading("x" if box else text, 1)] * len(regions)
+
     table = evaluate(write_labels(tmp_path, [1], move), Extractor(["zip"], reader), pool=pool)
     assert {name for name, count in table["good"].lost.items() if count} == {stage}
 

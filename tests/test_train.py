@@ -4,7 +4,6 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import COMMAND, QUICK, SAMPLES, edit_manifest, run, wait_until, write_labels
 
 from fieldfilter import FieldFilterError
 from fieldfilter._pool.pool import Pool
@@ -14,6 +13,7 @@ from fieldfilter_training._job import rows
 from fieldfilter_training._job.checkpoint import Checkpoint, only_job
 from fieldfilter_training._job.rating import rate
 from fieldfilter_training._job.split import as_samples, split_writers
+from helpers import COMMAND, QUICK, SAMPLES, edit_manifest, run, wait_until, write_labels
 
 
 def manifest_of(out):

@@ -130,11 +130,11 @@ def _train(parser: argparse.ArgumentParser) -> None:
     _pool(parser, "the pool that has the network to start from")
     add("--network", choices=("keep", "tune", "new"), default="keep", help="default: keep")
     add("--steps", type=_ranged(int, 1, 10**7), metavar="N",
-        help="of the network's training (default: by the number of pages)")  # fmt: skip
+        help="to train the network (default: by the pages)")  # fmt: skip
     add("--glyphs", type=Path, action="append", default=[], metavar="FILE",
         help="a font, or an .npz of isolated digits, to compose training lines from")  # fmt: skip
     add("--check", type=Path, metavar="DATA",
-        help="pages on which the new pool must be no worse (default: the fresh writers)")  # fmt: skip
+        help="pages on which a new pool must be no worse (default: fresh writers)")  # fmt: skip
     _jobs(parser)
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler, in place of local workers")
     add("--resume", action="store_true", help="go on from the last checkpoint, if there is one")

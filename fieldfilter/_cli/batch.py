@@ -1,6 +1,7 @@
 """The commands `filter` and `extract`."""
 
 import json
+import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing
@@ -8,13 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import sys
-
 from fieldfilter._cli.terminal import (
     DONE,
     FAILED,
+    NamedCallable,
     complain,
-    load_callable,
     progress_bars,
     usable_cpus,
 )
@@ -33,7 +32,7 @@ def run_filter(options: Namespace) -> int:
 
 
 def run_extract(options: Namespace) -> int:
-    reader = load_callable(options.reader) if options.reader else None
+    reader = NamedCallable(options.reader) if options.reader else None
     return _run(options, Extractor(options.field, reader))
 
 
@@ -99,9 +98,10 @@ def _run(options: Namespace, extractor: Extractor | None) -> int:
 
     job = _Job(digits, extractor, options.jsonl, options.overlay, options.crops)
     tasks = list(zip(scans, unique_stems(scans), strict=True))
+    fork_safe = not (extractor and options.reader)  # a user's engine may have started threads
     status, last_task, next_page = DONE, None, 0
     with (
-        closing(run_in_order(job, tasks, options.jobs or usable_cpus())) as results,
+        closing(run_in_order(job, tasks, options.jobs or usable_cpus(), fork_safe)) as results,
         progress_bars(len(tasks) > 1 and not sys.stdout.isatty()) as progress,
     ):
         advance = progress("Scans", len(tasks))

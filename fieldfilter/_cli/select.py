@@ -14,8 +14,8 @@ from fieldfilter._cli.tables import context_rows, field_rows, member_rows
 from fieldfilter._cli.terminal import (
     DONE,
     FAILED,
+    NamedCallable,
     complain,
-    load_callable,
     print_table,
     progress_bars,
 )
@@ -89,9 +89,9 @@ def _check_usage(options: Namespace, policy: Policy) -> None:
 
 def _prepare(options: Namespace, pool: Pool) -> tuple[Trial, Truth]:
     if options.pipeline:
-        pipeline = load_callable(options.pipeline)
+        pipeline = NamedCallable(options.pipeline).target
     else:
-        pipeline = Extractor(options.field, options.reader and load_callable(options.reader))
+        pipeline = Extractor(options.field, options.reader and NamedCallable(options.reader))
     return prepare(pool, options.data, options.truth, pipeline, options.field, options.no_filter)
 
 

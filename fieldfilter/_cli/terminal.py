@@ -7,7 +7,8 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -75,19 +76,26 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
         print("  ".join([first.ljust(widths[0]), *rest]).rstrip())
 
 
-def load_callable(specification: str) -> Any:
-    """The callable that MODULE:NAME names. The working folder is searched too."""
-    module, _, name = specification.partition(":")
-    if not module or not name:
-        raise UsageError(f"{specification!r}: write MODULE:NAME, such as my_ocr:read")
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    try:
-        found = importlib.import_module(module)
-        for part in name.split("."):
-            found = getattr(found, part)
-    except Exception as error:  # importing runs the user's code
-        raise UsageError(f"cannot load {specification}: {describe(error)}") from error
-    if not callable(found):
-        raise UsageError(f"{specification} is not callable")
-    return found
+class NamedCallable:
+    """The callable that MODULE:NAME names. It pickles as its name, and loads again."""
+
+    def __init__(self, specification: str) -> None:
+        self._specification = specification
+        module, _, name = specification.partition(":")
+        if not module or not name:
+            raise UsageError(f"{specification!r}: write MODULE:NAME, such as my_ocr:read")
+        if str(Path.cwd()) not in sys.path:
+            sys.path.append(str(Path.cwd()))
+        try:
+            with redirect_stdout(sys.stderr):
+                self.target = attrgetter(name)(importlib.import_module(module))
+        except Exception as error:  # importing runs the user's code
+            raise UsageError(f"cannot load {specification}: {describe(error)}") from error
+        if not callable(self.target):
+            raise UsageError(f"{specification} is not callable")
+
+    def __call__(self, given: Any) -> Any:
+        return self.target(given)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return NamedCallable, (self._specification,)

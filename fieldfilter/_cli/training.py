@@ -10,8 +10,8 @@ from fieldfilter._cli.terminal import (
     DONE,
     FAILED,
     NOT_PUBLISHED,
+    NamedCallable,
     complain,
-    load_callable,
     progress_bars,
     usable_cpus,
 )
@@ -24,15 +24,13 @@ def run_label(options: Namespace) -> int:
     with needs_extra("train", "`label`"):
         from fieldfilter_training._label.job import UNPLACED, label
 
-    reader = load_callable(options.reader) if options.reader else None
+    reader = NamedCallable(options.reader) if options.reader else None
     pool, jobs = Pool.load(options.pool), options.jobs or usable_cpus()
     with progress_bars() as progress, redirect_stdout(sys.stderr):
         done = label(options.paths, options.truth, options.out, pool, reader, jobs, progress)
     for error in done.errors:
         complain(error)
-    print(
-        f"Placed {done.placed} of {done.keyed} keyed values; {done.pages} pages are in {options.out}."
-    )
+    print(f"Placed {done.placed} of {done.keyed} keyed values, on {done.pages} pages.")
     if done.placed < done.keyed:
         print(f"{done.keyed - done.placed} could not be placed: see {options.out / UNPLACED}.")
     return FAILED if done.errors else DONE

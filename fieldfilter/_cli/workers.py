@@ -27,11 +27,10 @@ class Died:
 
 
 class _Worker:
-    def __init__(self, job: Job[Any], siblings: list["_Worker"]) -> None:
-        # A fork starts at once with the models loaded, but is safe only on Linux.
-        context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    def __init__(self, job: Job[Any], siblings: list["_Worker"], fork: bool) -> None:
+        context: Any = multiprocessing.get_context("fork" if fork else "spawn")
         self.connection, theirs = context.Pipe()
-        ours = [worker.connection for worker in (*siblings, self)]
+        ours = [worker.connection for worker in (*siblings, self) if fork]
         self.process = context.Process(target=_serve, args=(job, theirs, ours), daemon=True)
         self.process.start()
         theirs.close()
@@ -57,9 +56,10 @@ def _serve(job: Job[Any], connection: Connection, parents_ends: list[Connection]
 
 
 def run_in_order(
-    job: Job[Task], tasks: Sequence[Task], jobs: int
+    job: Job[Task], tasks: Sequence[Task], jobs: int, fork_safe: bool
 ) -> Generator[tuple[Task, Any], None, None]:
     """Yield (task, result) for each result of each task, as soon as its turn has come."""
+    fork = fork_safe and sys.platform == "linux"  # it saves each worker the imports
     waiting = deque(tasks)
     started: deque[tuple[Task, deque[Any]]] = deque()
     workers: list[_Worker] = []
@@ -70,7 +70,7 @@ def run_in_order(
                 if idle is None and len(workers) == jobs:
                     break
                 if idle is None:
-                    workers.append(idle := _Worker(job, workers))
+                    workers.append(idle := _Worker(job, workers, fork))
                 idle.results = deque()
                 started.append((waiting.popleft(), idle.results))
                 with suppress(ConnectionError):  # its death is noticed below

@@ -30,7 +30,7 @@ class Syntax:
     grouped: bool = False  # may be written in groups, as a phone number is
 
     def fits(self, text: str) -> bool:
-        return bool(self.pattern.fullmatch(text) or self.grouped and self.fits_bare(text))
+        return bool(self.pattern.fullmatch(text) or (self.grouped and self.fits_bare(text)))
 
     def fits_bare(self, text: str) -> bool:
         return bool(self.pattern.fullmatch(bare(text)))
@@ -115,8 +115,9 @@ def _grouped_matches(text: str, name: str, whole: list[Match]) -> list[Match]:
     for found in candidates:
         before = _MORE_BEFORE.search(text, 0, found.start())
         after = _MORE_AFTER.match(text, found.end())
-        if (not before or before.start() + 1 in ends) and (not after or after.end() - 1 in starts):
-            if not matches or matches[-1].end < found.start():
-                matches.append(Match(name, bare(found[0]), *found.span()))
-                ends.add(found.end())
+        opens = not before or before.start() + 1 in ends
+        closes = not after or after.end() - 1 in starts
+        if opens and closes and (not matches or matches[-1].end < found.start()):
+            matches.append(Match(name, bare(found[0]), *found.span()))
+            ends.add(found.end())
     return matches

@@ -1,6 +1,7 @@
 """The pages of a PDF, rendered at the resolution of the scan inside."""
 
 import math
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -15,6 +16,10 @@ from fieldfilter._pages.grey import check_size
 from fieldfilter._pages.raster import ENDS_EARLY, Decode
 
 _PDFIUM = threading.RLock()  # PDFium is not thread-safe, even across documents
+if hasattr(os, "register_at_fork"):  # or a child could inherit it locked, for ever
+    os.register_at_fork(
+        before=_PDFIUM.acquire, after_in_parent=_PDFIUM.release, after_in_child=_PDFIUM.release
+    )
 _PAGES_PER_OPENING = 8  # a document keeps every stream that it has parsed
 _USUAL_SCALE, _USUAL_MOST_SIDE = 300 / 72, 5000
 _MOST_SIDE = 8000

@@ -5,6 +5,11 @@ import os
 from typing import Any
 
 import numpy as np
+
+# Unless told not to, importing onnxruntime starts a thread that uploads usage data, and for which
+# every forked child then waits at its exit, for ever.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
 import onnxruntime
 
 

@@ -24,7 +24,7 @@ _MOST_ZOOM = 1.6
 _MOST_PIXELS = 16_000_000
 _STRIP_PIXELS = 1_500_000
 _STRIP_OVERLAP = 3 * ALIGN
-_SURE_OF_TURN = 0.7
+_SURE_OF_TURN, _TURN_MARGIN = 0.75, 0.25  # the upright vote once turned, and its gain
 _FEWEST_TO_TURN = 12  # components; a lone 6 or 9 says nothing of which way is up
 
 # From darkness (1, 1, h, w) to the maps `cells` (1, c, h/4, w/4), whose last channel is the digit
@@ -45,14 +45,15 @@ def describe_page(page: Page, network: Network) -> Described:
     """Segment the page the right way up, and compute its components' features."""
     layout = segment(page)
     features, turns = describe_layout(layout, network)
-    if len(layout) >= _FEWEST_TO_TURN and turns[0] < 0.4:
-        # Size is measured wrongly on a sideways page, so the vote only names suspects.
-        for quarter in 1 + np.argsort(-turns[1:])[:2]:
+    best, vote = Described(layout, features), max(_SURE_OF_TURN, turns[0] + _TURN_MARGIN)
+    if len(layout) >= _FEWEST_TO_TURN and vote < 1:
+        # Size is measured wrongly on a sideways page, so its vote only names suspects.
+        for quarter in 1 + np.flatnonzero(turns[1:] > 0.1):
             turned = segment(page, 90 * int(quarter))
             turned_features, turned_turns = describe_layout(turned, network)
-            if turned_turns[0] >= _SURE_OF_TURN:
-                return Described(turned, turned_features)
-    return Described(layout, features)
+            if len(turned) >= _FEWEST_TO_TURN and turned_turns[0] > vote:
+                best, vote = Described(turned, turned_features), turned_turns[0]
+    return best
 
 
 def describe_layout(layout: Layout, network: Network) -> tuple[np.ndarray, np.ndarray]:

@@ -65,7 +65,8 @@ def _paper(grey: np.ndarray) -> np.ndarray:
     # A closing wipes out strokes but keeps the edges of shadows and borders where they are.
     small = cv2.morphologyEx(small, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
     # Borders and backgrounds are too dark to carry writing: they become their own paper.
-    border = small < 0.2 * np.percentile(small[::2, ::2], 90)
-    small[cv2.dilate(border.view(np.uint8), None) > 0] = 0
+    small[small < 0.2 * np.percentile(small[::2, ::2], 90)] = 0
+    # At an edge, err to the dark side: too bright a paper would draw a line of ink along it.
+    small = cv2.erode(small, None)
     paper = cv2.resize(small, grey.shape[::-1], interpolation=cv2.INTER_LINEAR)
     return np.maximum(paper, grey, out=paper)

@@ -37,7 +37,7 @@ def find_runs(described: Described, accepted: np.ndarray) -> list[Run]:
     # A digit joined to a letter shows in the peak, where the mean hides it.
     logit = np.maximum(features[:, LOGIT], features[:, PEAK] - 3)
     sized = (height >= 0.3 * writing) | (logit > _LIKELY) & (height >= 0.2 * writing)
-    sized &= (height <= 2.5 * writing) | (logit > _LIKELY)
+    sized &= height <= np.where(features[:, LOGIT] > _LIKELY, 6, 2.5) * writing
     links = np.flatnonzero(sized & (accepted | (logit > _PLAUSIBLE)))
 
     # Each link draws a stripe along its middle; stripes that touch make a run.

@@ -5,7 +5,6 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.utils import check_consistent_length, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
@@ -114,21 +113,17 @@ def _parse(policy: Mapping[str, Any]) -> Policy:
 
 
 def _split(X: np.ndarray, positive: np.ndarray, groups: Any, seed: int) -> tuple[np.ndarray, ...]:
-    if groups is None:
-        rate = np.zeros(len(X), bool)
-        for label in (True, False):
-            rows = np.flatnonzero(positive == label)
-            distinct, copy_of = np.unique(X[rows], axis=0, return_inverse=True)
-            if len(distinct) < 2:
-                return np.arange(len(X)), np.arange(len(X))  # nothing can be held out
-            order = np.random.default_rng(seed).permutation(len(distinct))
-            rate[rows] = order[copy_of.ravel()] < max(1, round(len(distinct) / 3))
-        return np.flatnonzero(~rate), np.flatnonzero(rate)
+    """Rows to fit on and to rate on. It counts groups, not rows: one huge group, such as a
+    default row that repeats, must not be all that the front is rated on."""
     check_consistent_length(X, groups)
-    names, groups = np.unique(np.asarray(groups), return_inverse=True)
-    if len(names) > 1:
-        folds = StratifiedGroupKFold(min(3, len(names)), shuffle=True, random_state=seed)
-        for sides in folds.split(X, positive, groups):
-            if all(len(set(positive[side])) == 2 for side in sides):
-                return tuple(sides)
+    keys = X if groups is None else np.asarray(groups).astype(str)
+    group = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
+    kinds = np.sign(np.bincount(group, positive)) - np.sign(np.bincount(group, ~positive))
+    random = np.random.default_rng(seed)
+    alike = [random.permutation(np.flatnonzero(kinds == kind)) for kind in (-1, 0, 1)]
+    rate = np.isin(group, np.concatenate([own[1::3] for own in alike]))
+    if all(len(set(positive[side])) == 2 for side in (rate, ~rate)):
+        return np.flatnonzero(~rate), np.flatnonzero(rate)
+    if groups is None:
+        return np.arange(len(X)), np.arange(len(X))  # a class has one row: none can be held out
     raise ValueError("The groups cannot be split so that both sides have both classes.")

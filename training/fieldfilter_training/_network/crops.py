@@ -59,7 +59,7 @@ class Crops:
             darkness, target = self._insert_phrase(random, sheet, darkness, target)
         darkness = _rule(random, _change_pen(random, darkness, -0.4))
         image, target = self._warp(random, darkness, target, sideways=turn % 2 == 1)
-        return self._wear(random, image), target, turn
+        return _wear(random, image, self._waves, self._grain), target, turn
 
     def _insert_phrase(
         self, random: Random, sheet: Sheet, darkness: np.ndarray, target: np.ndarray
@@ -109,23 +109,24 @@ class Crops:
             cv2.remap(target, map_x, map_y, cv2.INTER_NEAREST),
         )
 
-    def _wear(self, random: Random, image: np.ndarray) -> np.ndarray:
-        if random.random() < 0.08:  # show-through
-            back = cv2.blur(np.roll(image[:, ::-1], random.randint(5, 40), axis=0), (3, 3))
-            image = np.maximum(image, back * random.uniform(0.1, 0.35))
-        if random.random() < 0.3:  # a pen that skips
-            image *= np.clip(1 + random.uniform(0.1, 0.3) * _patch(random, self._waves), 0.2, 1.3)
-        finish = random.random()
-        if finish < 0.08:  # black and white, as a fax is
-            image = np.clip((image - random.uniform(0.1, 0.35)) * 2.5, 0, 1)
-        elif finish < 0.2:
-            image = cv2.GaussianBlur(image, (3, 3), random.uniform(0.4, 0.75))
-        image *= random.triangular(0.45, 1.35, 1.05)
-        if random.random() < 0.25:
-            image += random.uniform(0, 0.06) * _patch(random, self._grain)
-        if random.random() < 0.05:  # speckle
-            image += (_patch(random, self._grain) > random.uniform(2, 3)) * np.float32(0.5)
-        return np.clip(image, 0, 255 / INK_LEVEL)
+
+def _wear(random: Random, image: np.ndarray, waves: np.ndarray, grain: np.ndarray) -> np.ndarray:
+    if random.random() < 0.08:  # show-through
+        back = cv2.blur(np.roll(image[:, ::-1], random.randint(5, 40), axis=0), (3, 3))
+        image = np.maximum(image, back * random.uniform(0.1, 0.35))
+    if random.random() < 0.3:  # a pen that skips
+        image *= np.clip(1 + random.uniform(0.1, 0.3) * _patch(random, waves), 0.2, 1.3)
+    finish = random.random()
+    if finish < 0.08:  # black and white, as a fax is
+        image = np.clip((image - random.uniform(0.1, 0.35)) * 2.5, 0, 1)
+    elif finish < 0.2:
+        image = cv2.GaussianBlur(image, (3, 3), random.uniform(0.4, 0.75))
+    image *= random.triangular(0.45, 1.35, 1.05)
+    if random.random() < 0.25:
+        image += random.uniform(0, 0.06) * _patch(random, grain)
+    if random.random() < 0.05:  # speckle
+        image += (_patch(random, grain) > random.uniform(2, 3)) * np.float32(0.5)
+    return np.clip(image, 0, 255 / INK_LEVEL)
 
 
 def _patch(random: Random, texture: np.ndarray) -> np.ndarray:
