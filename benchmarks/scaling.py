@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from common import ROOT, header, measured, row
+from fieldfilter import FieldFilter
+
+from common import ROOT, cpu_seconds, header, measured, row
 
 CAP = 2 * 2**30
 
@@ -46,16 +48,16 @@ def main(folder):
 
     print()
     header("Page", "9 Mpx: seconds, MB", "36 Mpx: seconds, MB", "Time ratio, for 4× the pixels")
-    results = {}
+    digits, results = FieldFilter.load(), {}
     for side in (3000, 6000):
         for name, pixels in textures(np.asarray(letter), side):
             Image.fromarray(pixels.astype("u1")).save(folder / "page.tif")
-            results.setdefault(name, []).append(run(folder / "page.tif"))
-    Image.new("L", (9, 9), 255).save(folder / "page.tif")
-    start_up = run(folder / "page.tif")[0]
+            seconds = min(cpu_seconds(digits.filter, folder / "page.tif")[0] for _ in range(3))
+            results.setdefault(name, []).append((seconds, run(folder / "page.tif")[1]))
     for name, runs in results.items():
-        cells = [f"{seconds - start_up:.2f}, {peak:.0f}" for seconds, peak in runs]
-        row(name, *cells, (runs[1][0] - start_up) / (runs[0][0] - start_up))
+        row(
+            name, *(f"{seconds:.2f}, {peak:.0f}" for seconds, peak in runs), runs[1][0] / runs[0][0]
+        )
 
 
 if __name__ == "__main__":

@@ -45,6 +45,12 @@ def fax():
     return buffer.getvalue(), np.array([[2, 0, 0], [0, 1, 0]])
 
 
+def with_halftone():
+    rows, columns = np.indices((500, WIDTH))
+    dots = 255 * (np.sin(rows * 0.35) * np.sin(columns * 0.35) < 0.4)
+    return np.vstack([GREY, dots.astype("u1")]), SAME
+
+
 def coloured(ink, paper):
     share = GREY[..., None] / 255
     return (share * paper + (1 - share) * ink).astype("u1"), SAME
@@ -75,6 +81,7 @@ FORMS = {
     "black border": lambda: framed(0),
     "dark table": lambda: framed(70),
     "white on black": lambda: (255 - GREY, SAME),
+    "halftone picture": with_halftone,
     "fax": fax,
 }
 TURNS = {

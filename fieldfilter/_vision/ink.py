@@ -22,7 +22,7 @@ def separate_ink(darkness: Darkness) -> tuple[np.ndarray, float]:
     image = darkness.image
     visible = (image > darkness.floor).view(np.uint8)
     # A threshold that follows the nearest stroke keeps bold letters apart and faint ones whole.
-    nearby = cv2.convertScaleAbs(cv2.dilate(image, _block(5, 5)), alpha=0.33)
+    nearby = cv2.dilate(image, _block(5, 5)) // 3
     ink = visible & (image > nearby).view(np.uint8)
     slope = _line_slope(ink)
     for rules, across in _find_rules(visible, slope):

@@ -14,6 +14,7 @@ MAX_COMPONENTS = 100_000
 _USUAL_SIDE = 1650  # a letter's long side when ordinary writing is _GOOD_HEIGHT tall
 _GOOD_HEIGHT = 28
 _USABLE_HEIGHTS = 15, 56
+_MOST_MARKS_OF_WRITING = 10_000
 _MOST_WORKING_PIXELS = 20_000_000
 
 
@@ -85,6 +86,8 @@ def segment(page: Page, rotation: int = 0) -> Layout:
         low, high = _USABLE_HEIGHTS
         if low <= layout.writing_height <= high or 0.85 < better / scale < 1.15:
             break
+        if better > scale and len(layout) > _MOST_MARKS_OF_WRITING:
+            break  # a texture, in which a closer look would only find more marks
         scale = better
         layout = _segment_at(page, rotation, scale)
     if len(layout) > MAX_COMPONENTS:
@@ -105,6 +108,10 @@ def _segment_at(page: Page, rotation: int, scale: float) -> Layout:
     grey = rescale(page.image, scale, scale * page.pixel_aspect)
     darkness = measure_darkness(np.ascontiguousarray(np.rot90(grey, -rotation // 90)))
     ink, slope = separate_ink(darkness)
+    # Of each blank band, one row is enough to keep the ink on its two sides apart.
+    inked = ink.view(bool).any(axis=1)
+    kept_rows = np.flatnonzero(inked | np.append(True, inked[:-1])).astype(np.int32)
+    ink = ink[kept_rows]
     count, labels = cv2.connectedComponents(ink)
 
     # OpenCV's own statistics visit every pixel of paper; these visit the ink alone.
@@ -114,6 +121,7 @@ def _segment_at(page: Page, rotation: int, scale: float) -> Layout:
     where = where[np.argsort(owner, kind="stable")].astype(np.int32)
     rows = where // ink.shape[1]
     columns = where - rows * ink.shape[1]
+    rows = kept_rows[rows]
     starts = np.cumsum(areas) - areas
     left, top = np.minimum.reduceat(columns, starts), rows[starts]
     width = np.maximum.reduceat(columns, starts) - left + 1
@@ -133,6 +141,7 @@ def _segment_at(page: Page, rotation: int, scale: float) -> Layout:
 def _writing_height(width: np.ndarray, height: np.ndarray, areas: np.ndarray) -> float:
     """About the height of a digit: an upper quantile, since many letters have no ascender."""
     letter = (height >= 5) & (areas >= 14) & (width < 15 * height) & (height < 15 * width)
+    letter &= (areas < 0.6 * width * height) | (height > 2 * width)  # not a halftone's dots
     if not letter.any():
         return float(_GOOD_HEIGHT)
     order = np.argsort(height[letter])
