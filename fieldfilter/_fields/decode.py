@@ -28,13 +28,16 @@ class _Spelling(NamedTuple):
     places: tuple[int, ...]  # which Character each letter of `text` came from
 
 
-def decode(region: Region, reading: Reading, syntaxes: Sequence[Syntax]) -> list[Field]:
+def decode(
+    region: Region, reading: Reading, syntaxes: Sequence[Syntax], field_odds: float = _FIELD_ODDS
+) -> list[Field]:
+    """`field_odds` is how many times more a spelling weighs for each field that it holds."""
     characters = characters_of(region, reading)
     weight: dict[tuple[str, str, int, int], float] = defaultdict(float)
     total = 0.0
     for chance, text, places in _spellings(region, characters):
         matches = find_matches(text, syntaxes)
-        chance *= _FIELD_ODDS ** len({match.start for match in matches})
+        chance *= field_odds ** len({match.start for match in matches})
         total += chance
         for name, value, start, end in matches:
             weight[name, value, places[start], places[end - 1]] += chance
@@ -50,7 +53,7 @@ def decode(region: Region, reading: Reading, syntaxes: Sequence[Syntax]) -> list
         Field(
             name,
             value,
-            _locate(region, characters[first].span[0], characters[last].span[1]),
+            _locate(region, characters, first, last),
             float(share / total if sure else reading.confidence),
         )
         for (name, value, first, last), share in sorted(merged.items(), key=lambda i: i[0][2])
@@ -100,5 +103,14 @@ def ink_between(region: Region, left: float, right: float) -> np.ndarray:
     return np.flatnonzero(shared >= min(0.3, shared.max()))
 
 
-def _locate(region: Region, left: float, right: float) -> Box:
-    return enclose(region.components[index].box for index in ink_between(region, left, right))
+def _locate(region: Region, characters: Sequence[Character], first: int, last: int) -> Box:
+    """Spans are rough, so ink also counts if no character outside the field is nearer to it."""
+    middles = np.array([np.mean(character.span) for character in characters])
+    written = np.array([bool(character.text.strip()) for character in characters])
+    written[first : last + 1] = True
+    distances = np.abs(region._ink.mean(axis=1, keepdims=True) - middles)
+    nearest = np.where(written, distances, np.inf).argmin(axis=1)
+    own = (first <= nearest) & (nearest <= last) & (distances.min(axis=1) < 0.6 * len(region.image))
+    own &= region._logits > 0
+    own[ink_between(region, characters[first].span[0], characters[last].span[1])] = True
+    return enclose(region.components[index].box for index in np.flatnonzero(own))

@@ -116,7 +116,7 @@ def _label_scan(shared: tuple[Pool, Reader, Path], task: tuple[KeyedScan, str]) 
             causes |= dict.fromkeys(search.doubtful, "only a doubtful match")
             if padded := Counter("0" + value for value in wanted - found):
                 causes |= {one.value[1:]: EATEN_ZERO for one in search.place(padded)}
-            unsure = search.maybe_numbers(placed, bool(wanted - found)) if placed else []
+            unsure = search.maybe_numbers(placed, wanted - found) if placed else []
         except Exception as error:  # the user's reader may raise anything
             outcome.errors.append(str(BadPage(page.source, page.index, describe(error))))
             continue

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from fieldfilter._vision.regions import with_logits
 
 # The search widens through these logits, and ends by reading every word on the page.
 _DEPTHS = 0.0, -3.0, -np.inf
+_LEAST_ROOM = 0.45  # of a value's length
 _SURE = 0.8
 _SHORT = 3  # shorter values turn up by chance, so they need a surer reading
 _SURE_OF_SHORT = 0.98
@@ -41,14 +42,16 @@ class PageSearch:
         """Boxes for the values, which have no separators. One written twice gets both boxes."""
         placed: list[Placed] = []
         syntaxes = [_syntax(value) for value in wanted]
+        # A long value that is known to be on the page is seldom spelled by chance.
+        odds = 4.0 ** min([5, *map(len, wanted)])
         for depth in _DEPTHS:
             for region in self._regions(depth):
                 missing = wanted - Counter(one.value for one in placed)
                 if depth < _DEPTHS[0] and not missing:
                     return placed
-                if region._room < 0.45 * min(map(len, missing or wanted), default=np.inf):
+                if region._room < _LEAST_ROOM * min(map(len, missing or wanted), default=np.inf):
                     continue
-                for field in decode(region, self._read(region), syntaxes):
+                for field in decode(region, self._read(region), syntaxes, odds):
                     assert field.box is not None
                     found = Placed(field.name, field.box, field.confidence)
                     if any(_same_ink(found.box, other.box) for other in placed):
@@ -59,18 +62,20 @@ class PageSearch:
                         self.doubtful.add(found.value)
         return placed
 
-    def maybe_numbers(self, placed: Sequence[Placed], some_missing: bool) -> list[Box]:
+    def maybe_numbers(self, placed: Sequence[Placed], missing: Iterable[str]) -> list[Box]:
         """Ink that must not be taught as an outlier.
 
         What the network suspects but the reader takes for letters is left out of this: those
         are the outliers with the most to teach.
         """
-        boxes = []
+        shortest = min(map(len, missing), default=np.inf)
+        roomy = (r for r in self._regions(_MAYBE_DIGIT) if r._room >= _LEAST_ROOM * shortest)
+        boxes = [component.box for region in roomy for component in region.components]
         for word in self._regions(-np.inf):
             logits = self._logits[list(word._parts)]
-            if logits.max() < _MAYBE_DIGIT:
+            if logits.max() < _MAYBE_DIGIT or word._room < 0.1:  # or only a dot or a dash
                 continue
-            unsure = logits > (_MAYBE_DIGIT if some_missing else _SURELY_DIGIT)
+            unsure = logits > _SURELY_DIGIT
             for character in characters_of(word, self._read(word)):
                 odds = character.alternatives or {character.text: 1.0}
                 if sum(chance for text, chance in odds.items() if text.isdigit()) > _READ_AS_DIGIT:
@@ -78,7 +83,11 @@ class PageSearch:
             # A neighbour of a digit, if the network suspects it too, is likely one as well.
             unsure |= (logits > _MAYBE_DIGIT) & (np.convolve(unsure, [1, 1, 1])[1:-1] > 0)
             boxes += [part.box for part, flag in zip(word.components, unsure, strict=True) if flag]
-        return [box for box in boxes if not any(_same_ink(box, one.box) for one in placed)]
+        return [
+            box
+            for box in dict.fromkeys(boxes)
+            if not any(_same_ink(box, one.box) for one in placed)
+        ]
 
     def _regions(self, depth: float) -> list[Region]:
         """The regions that a filter at this logit would give, the likeliest first."""

@@ -1,0 +1,140 @@
+"""What releases have promised. Add to these tests; never change what they already say."""
+
+import dataclasses
+import inspect
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import LETTER, LETTER_FIELDS, records, write_labels
+
+import fieldfilter
+import fieldfilter_training
+from fieldfilter import Extractor, FieldFilter, evaluate
+from fieldfilter._cli.arguments import build_parser
+from fieldfilter._pool.pool import Pool
+from fieldfilter._vision.features import describe_layout
+from fieldfilter._vision.layout import Layout
+
+STORED = Path(__file__).parent / "stored" / "v1"
+
+SIGNATURES = {
+    "Character": "text span alternatives",
+    "Extractor": "fields reader",
+    "Field": "name value box confidence",
+    "FieldFilter.load": "pool member threads",
+    "FieldFilter.from_config": "path watch pipeline on_swap threads",
+    "FieldFilter.filter": "self page",
+    "FieldFilter.activate": "self member",
+    "FieldFilter.feedback": "self page truth",
+    "FieldFilter.status": "self",
+    "FieldFilter.close": "self",
+    "Reading": "text confidence characters",
+    "evaluate": "data pipeline pool truth fields no_filter",
+    "read_pages": "source",
+    "LevelSetClassifier": "beta pos_label random_state",
+    "RocFrontSearch": "min_tpr population generations policy pos_label n_jobs random_state",
+    "RocFrontSearch.fit": "self X y groups",
+    "RocFrontSearch.select": "self policy",
+}
+BATCH = "pool member config jsonl jobs overlay crops"
+FLAGS = {
+    "filter": BATCH,
+    "extract": f"{BATCH} field reader",
+    "select": "truth pool field reader pipeline no-filter misses write html json metric beta "
+    "min-recall min-precision min-tpr cost-miss cost-false-accept digit-prior",
+    "label": "truth out pool reader jobs",
+    "train": "out validation method min-tpr population generations seed pool network steps "
+    "glyphs check jobs scheduler resume",
+    "rollback": "",
+    "show": "config json html",
+}
+
+
+def test_the_exported_names():
+    names = {name.split(".")[0] for name in SIGNATURES} | {"FieldFilterError", "FilterResult"}
+    assert {*fieldfilter.__all__, *fieldfilter_training.__all__} == names
+    for package in (fieldfilter, fieldfilter_training):
+        assert {name for name in vars(package) if name[0] != "_"} == set(package.__all__)
+
+
+@pytest.mark.parametrize("name", SIGNATURES)
+def test_the_arguments(name):
+    top, *inner = name.split(".")
+    found = getattr(fieldfilter, top, None) or getattr(fieldfilter_training, top)
+    found = getattr(found, inner[0]) if inner else found
+    assert list(inspect.signature(found).parameters) == SIGNATURES[name].split()
+
+
+def test_the_flags():
+    commands = build_parser()._subparsers._group_actions[0].choices
+    assert {
+        name: {flag[2:] for flag in command._option_string_actions} - {"", "help"}
+        for name, command in commands.items()
+    } == {name: set(flags.split()) for name, flags in FLAGS.items()}
+
+
+def has(value, names):
+    if dataclasses.is_dataclass(value):
+        return all(hasattr(value, name) for name in names.split())
+    return set(names.split()) <= set(value)
+
+
+def test_the_attributes_and_keys(cli, digits, result, pool, tmp_path):
+    assert has(result, "page member pool rotation components regions")
+    assert has(result.page, "image width height source index")
+    assert has(result.components[0], "box score accepted image mask")
+    assert has(result.regions[0], "box image components")
+    status = digits.status()
+    assert has(status, "member pool pool_path reason config watching swaps last_error")
+    assert has(status["feedback"], "window pending rated failed dropped")
+
+    page = "image page width height rotation member pool"
+    assert has(records(cli("filter", LETTER, "--jsonl")[1])[0], f"{page} components regions")
+    (line,) = records(cli("extract", LETTER, "--jsonl")[1])
+    assert has(line, page)
+    assert has(line["fields"][0], "name value box confidence")
+    shown = json.loads(cli("show", "--json")[1])
+    assert has(shown, "path default fingerprint")
+    assert has(shown["members"][0], "id method file tpr fpr numbers_whole fresh")
+    assert (Path(shown["path"]) / shown["members"][0]["file"]).is_file()
+
+    scores = "member recall precision f1 intervals right found true fields lost "
+    scores += "regions_per_page reader_seconds_per_page"
+    data = write_labels(tmp_path / "data", [1])
+    table = evaluate(data, pool=pool)
+    assert has(table, "members pages errors")
+    assert has(table[0], scores)
+    selected = json.loads(cli("select", data, "--pool", pool, "--json")[1])
+    assert has(selected, "pool member reason config pages errors")
+    assert has(selected["members"][0], f"id tpr fpr {scores}")
+
+
+@pytest.mark.parametrize("config", sorted(STORED.glob("*.toml")), ids=lambda path: path.stem)
+def test_a_stored_config_and_pool_still_find_the_fields(config):
+    with FieldFilter.from_config(config) as digits:
+        fields = Extractor()(digits.filter(LETTER))
+    assert {field.name: field.value for field in fields} == LETTER_FIELDS
+
+
+def fixed_layout():
+    """Rings and bars, with no segmentation involved: that may change, and features may not."""
+    rows, columns = np.indices((120, 300))
+    shapes = [np.abs(np.hypot(rows - 40, 1.4 * (columns - x)) - 13) < 1.6 for x in (40, 64, 150)]
+    shapes += [(np.abs(rows - 90) < 14) & (np.abs(columns - x + rows // 5) < 2) for x in (60, 200)]
+    points = [np.nonzero(shape) for shape in shapes]
+    boxes = np.array([[x.min(), y.min(), np.ptp(x) + 1, np.ptp(y) + 1] for y, x in points])
+    darkness = 200 * np.any(shapes, axis=0).astype("u1")
+    areas = np.array([len(y) for y, _ in points])
+    return Layout(None, 0, False, darkness, 28.0, 0.0, boxes, areas, *np.hstack(points))
+
+
+def test_feature_version_1_and_the_stored_members_give_the_same_numbers():
+    pool = Pool.load(STORED / "pool")
+    expected = json.loads((STORED / "expected.json").read_text())
+    features, _ = describe_layout(fixed_layout(), pool.network)
+    assert pool.fingerprint == expected["fingerprint"]
+    assert features == pytest.approx(np.array(expected["features"]), abs=0.02)
+    for member in pool.ids:
+        assert pool.scores(member, features) == pytest.approx(expected[member], abs=0.05)
