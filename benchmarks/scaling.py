@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from fieldfilter import FieldFilter
-
 from common import ROOT, cpu_seconds, header, measured, row
+from fieldfilter import FieldFilter
 
 CAP = 2 * 2**30
 

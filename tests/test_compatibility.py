@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import LETTER, LETTER_FIELDS, records, write_labels
 
 import fieldfilter
 import fieldfilter_training
@@ -16,6 +15,7 @@ from fieldfilter._cli.arguments import build_parser
 from fieldfilter._pool.pool import Pool
 from fieldfilter._vision.features import describe_layout
 from fieldfilter._vision.layout import Layout
+from helpers import LETTER, LETTER_FIELDS, records, write_labels
 
 STORED = Path(__file__).parent / "stored" / "v1"
 

@@ -1,11 +1,14 @@
 import csv
 import json
+from collections import Counter
 
 from PIL import Image
 
 from fieldfilter import Extractor, FieldFilter
+from fieldfilter._fields.rapid import read_regions
 from fieldfilter._pool.pool import Pool
 from fieldfilter._selection.coco import read_coco
+from fieldfilter._vision.regions import with_logits
 from fieldfilter_training._label.place import PageSearch
 from fieldfilter_training._labelling import OUTLIER, label_components
 from helpers import LETTER, QUICK, SAMPLES, iou, true_boxes, wait_until
@@ -30,11 +33,6 @@ def test_keyed_values_get_boxes_and_unkeyed_numbers_teach_nothing(cli, tmp_path,
 
 
 def test_it_finds_what_the_network_has_missed(page):
-    from collections import Counter
-
-    from fieldfilter._fields.rapid import read_regions
-    from fieldfilter._vision.regions import with_logits
-
     blind = with_logits(Pool.load().describe(page), -9.0)
     (placed,) = PageSearch(blind, read_regions).place(Counter(["17432483"]))
     assert iou(placed.box, true_boxes()["17432483"]) > 0.7
@@ -74,7 +72,7 @@ def test_the_whole_life_cycle(cli, tmp_path):
     labelled, out, config = tmp_path / "labelled", tmp_path / "pools", tmp_path / "f.toml"
     truth = "--truth", SAMPLES / "keyed.csv"
     assert "Placed 24 of 24" in cli("label", SAMPLES, *truth, "--out", labelled)[1]
-    assert cli("train", labelled, "--out", out, "--population", "2", "--generations", "0")[0] == 0
+    assert cli("train", labelled, "--out", out, *QUICK)[0] == 0
     first = Pool.load(out).fingerprint
     assert cli("select", SAMPLES, *truth, "--pool", out, "--write", config)[0] == 0
 
@@ -82,7 +80,8 @@ def test_the_whole_life_cycle(cli, tmp_path):
         assert [field.value for field in Extractor(["zip"])(digits.filter(LETTER))] == ["70472"]
         config.write_text('pool = "pools"\n[select]\nmin_tpr = 0.5\n')  # so as to follow retraining
         wait_until(lambda: "TPR at least" in digits.status()["reason"])
-        assert cli("train", labelled, "--out", out, *QUICK)[0] == 0
+        both = "--method", "nsga2", "--method", "level-set"
+        assert cli("train", labelled, "--out", out, *QUICK, *both)[0] == 0
         second = Pool.load(out).fingerprint
         assert second != first
         wait_until(lambda: digits.filter(LETTER).pool == second)

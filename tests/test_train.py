@@ -1,9 +1,12 @@
 import json
+import os
 import subprocess
 import sys
 
 import numpy as np
+import psutil
 import pytest
+from distributed import Client, LocalCluster
 
 from fieldfilter import FieldFilterError
 from fieldfilter._pool.pool import Pool
@@ -163,11 +166,6 @@ def test_without_pytorch_it_says_how_to_install_it(cli, tmp_path, monkeypatch):
 
 
 def test_dask_gives_the_local_pool_though_a_worker_is_killed(cli, tmp_path):
-    import os
-
-    import psutil
-    from distributed import Client, LocalCluster
-
     arguments = ["train", str(SAMPLES), "--population", "20", "--generations", "12", "--out"]
     assert cli(*arguments, tmp_path / "local")[0] == 0
     options = {

@@ -15,10 +15,10 @@ _LEAST_CHANCE = 0.002
 _LEAST_CONFIDENCE = 0.5
 # The filter has already judged this ink to be digits, and the user has said which numbers occur.
 # A reader trained on running text knows neither.
-_LOOKALIKES = {"0": "OoD", "1": "lI|i/", "2": "Zz", "5": "Ss", "6": "Gb", "8": "B", "9": "gq"}
-_LOOKALIKE_ODDS = 0.03
-_TRUST = 0.7  # in the network's logit, as evidence that a character is a digit
-_FIELD_ODDS = 8.0
+_LOOKALIKES = {"0": "OoD", "1": "lI|i", "2": "Zz", "5": "Ss", "6": "Gb", "8": "B", "9": "gq"}
+_LOOKALIKE_ODDS = 0.1
+_DIGIT_ODDS = 2.0
+_FIELD_ODDS = 5.0
 _DIGIT_OF = {letter: digit for digit, letters in _LOOKALIKES.items() for letter in letters}
 
 
@@ -35,7 +35,7 @@ def decode(
     characters = characters_of(region, reading)
     weight: dict[tuple[str, str, int, int], float] = defaultdict(float)
     total = 0.0
-    for chance, text, places in _spellings(region, characters):
+    for chance, text, places in _spellings(characters):
         matches = find_matches(text, syntaxes)
         chance *= field_odds ** len({match.start for match in matches})
         total += chance
@@ -69,12 +69,11 @@ def characters_of(region: Region, reading: Reading) -> Sequence[Character]:
     return [Character(letter, (edges[i], edges[i + 1])) for i, letter in enumerate(reading.text)]
 
 
-def _spellings(region: Region, characters: Sequence[Character]) -> list[_Spelling]:
+def _spellings(characters: Sequence[Character]) -> list[_Spelling]:
     """The likeliest texts, by beam search."""
     beam = [_Spelling(1.0, "", ())]
     for place, character in enumerate(characters):
-        logit = region._logits[ink_between(region, *character.span)].mean()
-        options = _options(character, float(np.exp(_TRUST * np.clip(logit, -6, 6))))
+        options = _options(character)
         best = max(options.values())
         longer = (
             _Spelling(chance * odds / best, text + option, places + (place,) * len(option))
@@ -85,12 +84,12 @@ def _spellings(region: Region, characters: Sequence[Character]) -> list[_Spellin
     return beam
 
 
-def _options(character: Character, digit_odds: float) -> dict[str, float]:
+def _options(character: Character) -> dict[str, float]:
     options: dict[str, float] = defaultdict(float)
     for text, chance in character.alternatives.items():
-        options[text] += chance * (digit_odds if text.isdigit() else 1)
+        options[text] += chance * (_DIGIT_ODDS if text.isdigit() else 1)
         if text in _DIGIT_OF:
-            options[_DIGIT_OF[text]] += chance * _LOOKALIKE_ODDS * digit_odds
+            options[_DIGIT_OF[text]] += chance * _LOOKALIKE_ODDS
     if not options.get(character.text):
         options[character.text] = max(1 - sum(character.alternatives.values()), _LEAST_CHANCE)
     return options

@@ -8,7 +8,7 @@ from fieldfilter._fields.decode import decode
 from fieldfilter._fields.syntax import parse_fields
 from fieldfilter._types import Field, FilterResult, Reader, Reading, Region
 
-_LEAST_ROOM = 0.7  # of the shortest field's length; joined digits are narrower than they seem
+_LEAST_ROOM = 0.8  # of the shortest field's length; joined digits are narrower than they seem
 
 
 class Extractor:

@@ -109,7 +109,7 @@ def _segment_at(page: Page, rotation: int, scale: float) -> Layout:
     darkness = measure_darkness(np.ascontiguousarray(np.rot90(grey, -rotation // 90)))
     ink, slope = separate_ink(darkness)
     # Of each blank band, one row is enough to keep the ink on its two sides apart.
-    inked = ink.view(bool).any(axis=1)
+    inked = ink.max(axis=1) > 0
     kept_rows = np.flatnonzero(inked | np.append(True, inked[:-1])).astype(np.int32)
     ink = ink[kept_rows]
     count, labels = cv2.connectedComponents(ink)

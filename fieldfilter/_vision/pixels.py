@@ -9,12 +9,13 @@ import numpy as np
 from fieldfilter._types import Box
 from fieldfilter._vision.layout import Layout
 
-_PAD_ALONG, _PAD_ACROSS = 0.25, 0.15  # of a region's height
+_PAD_ALONG, _PAD_ACROSS = 0.2, 0.15  # of a region's height
 
 
 @dataclass(frozen=True)
 class PagePixels:
     layout: Layout
+    logits: np.ndarray
 
     @cached_property
     def _starts(self) -> np.ndarray:
@@ -59,6 +60,9 @@ class PagePixels:
         layout = self.layout
         x, y, width, height = layout.boxes[list(parts)].T
         top = y - layout.slope * (x + width / 2)
+        # Brackets and words that came along must not shrink the digits in the reader's eye.
+        framed = self.logits[list(parts)] >= min(0, self.logits[list(parts)].max() - 2)
+        top, height = top[framed], height[framed]
         tall = (top + height).max() - top.min()
         left = x.min() - _PAD_ALONG * tall
         step = 1 / np.abs(layout.to_page[:, :2]).max()
