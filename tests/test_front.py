@@ -89,4 +89,4 @@ def test_matrix_products_and_onnx_give_scikit_learns_scores(genome):
     expected = member.decision_function(X)
     assert margins(svm, scaler.transform(X)) + 0.25 == pytest.approx(expected, abs=0.02)
     session = onnxruntime.InferenceSession(export_member(member, 2))
-    assert session.run(None, {"features": X.astype("f4")})[0] == pytest.approx(expected, abs=0.02)
+    assert session.run(None, {"features": X.astype("f4")})[0] == pytest.approx(expected, abs=0.003)

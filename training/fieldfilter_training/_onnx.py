@@ -16,8 +16,8 @@ OPSET = 17
 class Graph:
     """Adds nodes for a converter. Inputs are names, or arrays that become constants."""
 
-    def __init__(self, scope: Any, container: Any) -> None:
-        self._scope, self._container = scope, container
+    def __init__(self, scope: Any, container: Any, real: type = np.float32) -> None:
+        self._scope, self._container, self._real = scope, container, real
 
     def __call__(self, operator: str, *inputs: Any, output: str = "", **attributes: Any) -> str:
         output = output or self._scope.get_unique_variable_name(operator.lower())
@@ -31,7 +31,7 @@ class Graph:
     def _constant(self, value: Any) -> str:
         array = np.asarray(value)
         array = array.astype(
-            {"f": np.float32, "U": object, "O": object}.get(array.dtype.kind, np.int64)
+            {"f": self._real, "U": object, "O": object}.get(array.dtype.kind, np.int64)
         )
         name = str(self._scope.get_unique_variable_name("constant"))
         kind = helper.np_dtype_to_tensor_dtype(array.dtype)

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from onnx import TensorProto
 from skl2onnx import update_registered_converter
 from skl2onnx.common.data_types import FloatTensorType
 from sklearn.base import BaseEstimator
@@ -11,6 +12,7 @@ from sklearn.svm import SVC
 
 from fieldfilter_training._onnx import Graph
 
+_MOST_FLOAT32_WEIGHT = 3000  # a score's error is about a millionth of the weights' norm
 _KERNEL_CELLS = 2**17  # a block of the kernel that stays in the processor's cache
 
 
@@ -106,11 +108,16 @@ def _parse(scope: Any, model: FrontMember, inputs: Any, custom_parsers: Any = No
 
 
 def _convert(scope: Any, operator: Any, container: Any) -> None:
-    member, graph = operator.raw_operator, Graph(scope, container)
+    member = operator.raw_operator
     svm, scaler = member.svm, member.scaler
-    rows = graph("Div", graph("Sub", operator.inputs[0].full_name, scaler.mean_), scaler.scale_)
+    wide = np.linalg.norm(svm.dual_coef_) > _MOST_FLOAT32_WEIGHT
+    graph = Graph(scope, container, np.float64 if wide else np.float32)
+    real = TensorProto.DOUBLE if wide else TensorProto.FLOAT
+    rows = graph("Cast", operator.inputs[0].full_name, to=real)
+    rows = graph("Div", graph("Sub", rows, scaler.mean_), scaler.scale_)
     kernel = graph("Sub", graph.rbf(rows, svm.support_vectors_, svm.gamma), 1.0)
     scores = graph("Gemm", kernel, svm.dual_coef_, [_bias(svm) + member.shift], transB=1)
+    scores = graph("Cast", scores, to=TensorProto.FLOAT)
     graph("Reshape", scores, [-1], output=operator.outputs[0].full_name)
 
 
