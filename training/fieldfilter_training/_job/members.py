@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._pool.manifest import Member, Rates
+from fieldfilter._pool.manifest import Member
 from fieldfilter._pool.pool import score_rows
 from fieldfilter._pool.session import Session
 from fieldfilter._selection.roc import non_dominated
@@ -35,7 +35,6 @@ _TOLERANCE = 1e-2
 class Exported:
     member: Member
     model: bytes
-    validation: Rates
 
 
 def learning_rows(rows: Rows, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -98,7 +97,7 @@ def export_front(
             rate(fresh, score_rows(session, fresh.features)) if fresh else None,
             _parameters(estimator),
         )  # fmt: skip
-        exported.append(Exported(member, session.model, rates))
+        exported.append(Exported(member, session.model))
     return exported
 
 

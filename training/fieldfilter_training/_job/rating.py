@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fieldfilter._pool.manifest import Rates
+from fieldfilter._pool.manifest import Member, Rates
 from fieldfilter._selection.metrics import resampled_sums
 from fieldfilter_training._job.rows import Rows
 
@@ -31,6 +31,6 @@ def rate(rows: Rows, scores: np.ndarray) -> Rates:
     return Rates(*map(float, (tpr, fpr, whole, lower, upper)))
 
 
-def loss(rates: Rates) -> float:
+def loss(rates: Rates | Member) -> float:
     """What the default member minimises, and what a new pool must not raise."""
     return 1 - rates.tpr + _FPR_WEIGHT * rates.fpr

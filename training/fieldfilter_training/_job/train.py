@@ -146,7 +146,8 @@ class _Job:
         manifest = Manifest(
             NetworkFile(_NETWORK, hashlib.sha256(session.model).hexdigest(), trained_on),
             [one.member for one in exported],
-            min(exported, key=_held_out_loss).member.id,
+            # Not by the fresh writers: they rate this member, and judge it against the last pool's.
+            min((one.member for one in exported), key=loss).id,
             settings.min_tpr,
             float(validation.positive.mean()),
             self._provenance(parts, base),
@@ -245,8 +246,3 @@ class _Job:
             "network_from": None if settings.network == "new" else base.fingerprint,
             "versions": {name: version(name) for name in ("fieldfilter", "scikit-learn", "onnx")},
         }
-
-
-def _held_out_loss(exported: members.Exported) -> float:
-    """On all the writers who did not train, for a choice that rests on more digits."""
-    return loss(exported.validation) + (loss(exported.member.fresh) if exported.member.fresh else 0)
