@@ -13,7 +13,7 @@ from fieldfilter_training._network.glyphs import Glyphs
 from fieldfilter_training._network.sheets import Sheet, make_sheet
 from fieldfilter_training._workers import Workers
 
-MOST_PAGES = 800  # about 2 MB each, and all are held in memory
+MOST_PAGES = 800  # all are held in memory, at about 5 MB each
 
 
 def require_torch() -> None:
