@@ -14,7 +14,7 @@ from fieldfilter_training._front.search import BOUNDS, Problem, rate_point
 from fieldfilter_training._front.svm import Genome, fit_svm
 from fieldfilter_training._job.members import learning_rows, search_rows
 
-POPULATION, GENERATIONS, FLOOR, SEEDS = 20, 9, 0.97, 2
+POPULATION, GENERATIONS, FLOOR, SEEDS = 20, 5, 0.97, 1
 
 
 def search(problem, floor, seed):

@@ -52,10 +52,8 @@ def member_against_stock_export():
     page = rows.features[:600]
     scaled = problem.scaler.transform(page)
     stock = Session(to_onnx(svm, scaled[:1], options={"zipmap": False}).SerializeToString())
-    fast, slow = (
-        np.median([cpu_seconds(session, given)[0] for _ in range(200)])
-        for session, given in ((ours, page), (stock, scaled))
-    )
+    turns = [(cpu_seconds(ours, page)[0], cpu_seconds(stock, scaled)[0]) for _ in range(200)]
+    fast, slow = np.median(turns, axis=0)
     print(f"A member ({len(svm.support_)} vectors): {slow / fast:.1f}× faster than SVMClassifier")
 
 

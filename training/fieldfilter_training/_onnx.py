@@ -43,11 +43,19 @@ class Graph:
 
     def rbf(self, rows: str, centres: np.ndarray, gamma: float) -> str:
         """exp(−γ‖x − c‖²) by one matrix product: onnxruntime's own SVM is a scalar loop."""
-        # The rows' norms join as a column, so that nothing of the kernel's size is added twice.
-        norms = self("Gemm", self("Mul", rows, rows), np.ones((centres.shape[1], 1)))
-        weights = np.vstack([2 * gamma * centres.T, np.full(len(centres), -gamma)])
-        offsets = -gamma * (centres**2).sum(axis=1)
-        return self("Exp", self("Gemm", self("Concat", rows, norms, axis=1), weights, offsets))
+        # Each row gains its norm and a 1 as columns, so that the product is the whole exponent.
+        to_norm = np.tile([1.0, 0.0], (centres.shape[1], 1))
+        extra = self("Gemm", self("Mul", rows, rows), to_norm, [0.0, 1.0])
+        return self(
+            "Exp",
+            self("Gemm", self("Concat", rows, extra, axis=1), exponent_weights(centres, gamma)),
+        )
+
+
+def exponent_weights(centres: np.ndarray, gamma: float) -> np.ndarray:
+    """Maps a row [x, ‖x‖², 1] to −γ‖x − c‖² for each centre c."""
+    norms = (centres**2).sum(axis=1)
+    return gamma * np.vstack([2 * centres.T, -np.ones(len(centres)), -norms])
 
 
 def export_member(estimator: Any, features: int) -> bytes:

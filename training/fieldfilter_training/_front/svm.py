@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from fieldfilter_training._onnx import Graph
+from fieldfilter_training._onnx import Graph, exponent_weights
 
 _MOST_FLOAT32_WEIGHT = 3000  # a score's error is about a millionth of the weights' norm
 _KERNEL_CELLS = 2**17  # a block of the kernel that stays in the processor's cache
@@ -33,13 +33,10 @@ def fit_svm(genome: Genome, rows: np.ndarray, positive: np.ndarray) -> SVC:
 def margins(svm: SVC, rows: np.ndarray, exact: bool = False) -> np.ndarray:
     """`svm.decision_function(rows)` by matrix products, many times faster."""
     kind: Any = np.float64 if exact else np.float32
-    centres, gamma = svm.support_vectors_, svm.gamma
-    right = np.vstack(
-        [2 * gamma * centres.T, np.full(len(centres), -gamma), -gamma * (centres**2).sum(axis=1)]
-    ).astype(kind)
+    right = exponent_weights(svm.support_vectors_, svm.gamma).astype(kind)
     left = np.column_stack([rows, (rows**2).sum(axis=1), np.ones(len(rows))]).astype(kind)
     weights = svm.dual_coef_[0].astype(kind)
-    step = max(16, _KERNEL_CELLS // len(centres))
+    step = max(16, _KERNEL_CELLS // len(weights))
     scores = np.empty(len(rows))
     for start in range(0, len(rows), step):
         kernel = left[start : start + step] @ right
@@ -115,8 +112,11 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     real = TensorProto.DOUBLE if wide else TensorProto.FLOAT
     rows = graph("Cast", operator.inputs[0].full_name, to=real)
     rows = graph("Div", graph("Sub", rows, scaler.mean_), scaler.scale_)
-    kernel = graph("Sub", graph.rbf(rows, svm.support_vectors_, svm.gamma), 1.0)
-    scores = graph("Gemm", kernel, svm.dual_coef_, [_bias(svm) + member.shift], transB=1)
+    kernel, bias = graph.rbf(rows, svm.support_vectors_, svm.gamma), svm.intercept_[0]
+    if np.abs(svm.dual_coef_).sum() > _MOST_FLOAT32_WEIGHT:  # else it is not worth a pass
+        kernel, bias = graph("Sub", kernel, 1.0), _bias(svm)
+    # With the one row first, onnxruntime takes its quicker path for a vector.
+    scores = graph("Gemm", svm.dual_coef_, kernel, [bias + member.shift], transB=1)
     scores = graph("Cast", scores, to=TensorProto.FLOAT)
     graph("Reshape", scores, [-1], output=operator.outputs[0].full_name)
 
