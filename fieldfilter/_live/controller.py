@@ -36,6 +36,7 @@ class Controller:
         self._plan: Plan | None = None
         self._seen: Snapshot | None = None
         self._tried: Snapshot | None = None
+        self._pool_files: object = None  # as they were when the serving pool was loaded
         self._retry_at = 0.0
         self._config_error: str | None = None
 
@@ -58,6 +59,7 @@ class Controller:
         self = cls(plan.active, on_swap)
         self._path, self._watch, self._own_pipeline = path, watch, pipeline
         self._seen = self._tried = snapshot
+        self._pool_files = snapshot.pool
         self._adopt(plan)
         self._background()
         return self
@@ -139,7 +141,13 @@ class Controller:
         try:
             threads = self._active.pool.network.threads
             plan = make_plan(
-                path, snapshot.content(), self._own_pipeline, threads, self._active, still_wanted
+                path,
+                snapshot.content(),
+                self._own_pipeline,
+                threads,
+                self._active,
+                still_wanted,
+                snapshot.pool == self._pool_files,
             )
         except Exception as error:  # whatever it is, the last good member goes on serving
             if still_wanted():
@@ -156,7 +164,7 @@ class Controller:
             held = Active(plan.active.pool, self._active.member, self._active.reason)
             self._adopt(plan)
             swap = self._switch(held if self._held else plan.active)
-            self._config_error, self._tried = None, snapshot
+            self._config_error, self._tried, self._pool_files = None, snapshot, snapshot.pool
         self._announce(swap)
 
     def _adopt(self, plan: Plan) -> None:

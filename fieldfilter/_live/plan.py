@@ -42,11 +42,13 @@ def make_plan(
     threads: int = 1,
     serving: Active | None = None,
     still_wanted: Callable[[], bool] = lambda: True,
+    pool_unchanged: bool = False,
 ) -> Plan:
     config = parse_config(path, content)
     policy, context = config.policy, config.context
     try:
-        pool = Pool.load(config.pool, threads, reuse=serving.pool if serving else None)
+        old = serving.pool if serving else None
+        pool = old if old and pool_unchanged else Pool.load(config.pool, threads, reuse=old)
         tallies: list[Tally] = []
         if policy.metric is None:
             pipeline = None

@@ -48,12 +48,13 @@ class Pool:
         manifest = read_manifest(folder / MANIFEST)
         warm = {s.model: s for s in (reuse.network, *reuse._members.values())} if reuse else {}
 
-        def session(name: str, checksum: str, threads: int) -> Session:
+        def session(name: str, checksum: str, threads: int, keeps_memory: bool) -> Session:
             model = _read_model(folder, name, checksum)
-            return warm.get(model) or Session(model, threads)
+            return warm.get(model) or Session(model, threads, keeps_memory)
 
-        network = session(manifest.network.file, manifest.network.sha256, threads)
-        members = {m.id: session(m.file, m.sha256, 1) for m in manifest.members}
+        network = session(manifest.network.file, manifest.network.sha256, threads, True)
+        # Or each member that has ever served would hold on to its largest kernel matrix.
+        members = {m.id: session(m.file, m.sha256, 1, False) for m in manifest.members}
         return cls(folder, manifest, network, members)
 
     @cached_property

@@ -14,8 +14,9 @@ import onnxruntime
 
 
 class Session:
-    def __init__(self, model: bytes, threads: int = 1) -> None:
+    def __init__(self, model: bytes, threads: int = 1, keeps_memory: bool = True) -> None:
         self.model = model
+        self.keeps_memory = keeps_memory
         self.threads = threads
         self._running: tuple[int, onnxruntime.InferenceSession] | None = None
 
@@ -32,6 +33,7 @@ class Session:
             options.intra_op_num_threads = self.threads
             options.inter_op_num_threads = 1
             options.log_severity_level = 4  # its errors arrive as exceptions
+            options.enable_cpu_mem_arena = self.keeps_memory
             options.enable_mem_pattern = False  # it would keep a plan for every page size
             options.add_session_config_entry("session.intra_op.allow_spinning", "0")
             session = onnxruntime.InferenceSession(self.model, options, ["CPUExecutionProvider"])
@@ -48,4 +50,4 @@ class Session:
         self._abandon_inherited()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Session, (self.model, self.threads)
+        return Session, (self.model, self.threads, self.keeps_memory)
