@@ -82,8 +82,10 @@ def segment(page: Page, rotation: int = 0) -> Layout:
     layout = _segment_at(page, rotation, scale)
     # The page's size was only a guess at the writing's.
     for _ in range(2):
-        better = _snap(min(finest, scale * _GOOD_HEIGHT / layout.writing_height))
         low, high = _USABLE_HEIGHTS
+        # Looking closer costs its square, so go no closer than it takes.
+        wanted = 1.2 * low if layout.writing_height < low else _GOOD_HEIGHT
+        better = _snap(min(finest, scale * wanted / layout.writing_height))
         if low <= layout.writing_height <= high or 0.85 < better / scale < 1.15:
             break
         if better > scale and len(layout) > _MOST_MARKS_OF_WRITING:
