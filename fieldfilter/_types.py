@@ -48,13 +48,33 @@ class Page:
         return int(self.image.shape[0])
 
 
+class Spelling(NamedTuple):
+    """What the pool's speller reads along a line."""
+
+    columns: np.ndarray  # (n,) where a digit may be
+    digits: np.ndarray  # (n, 10) the odds of each one there; the rest is those of none
+    frames: np.ndarray  # (m,) evenly spaced columns
+    outside: np.ndarray  # (m,) the odds that each is in no number
+
+    def parted(self, left: float, right: float) -> float:
+        """The odds that something between two columns is in no number."""
+        first, last = (np.abs(self.frames - column).argmin() for column in (left, right))
+        return float(self.outside[first : last + 1].max())
+
+
 class Pixels(Protocol):
     """Cuts images out of a page when they are asked for, since most never are."""
+
+    @property
+    def logits(self) -> np.ndarray: ...
 
     def component_image(self, box: Box) -> np.ndarray: ...
     def component_mask(self, index: int, box: Box) -> np.ndarray: ...
     def region_image(self, parts: tuple[int, ...]) -> np.ndarray: ...
+    def region_size(self, parts: tuple[int, ...]) -> tuple[int, int]: ...
     def region_ink(self, parts: tuple[int, ...]) -> np.ndarray: ...
+    def region_spelling(self, parts: tuple[int, ...]) -> Spelling: ...
+    def widened(self, parts: tuple[int, ...], columns: np.ndarray) -> tuple[int, ...]: ...
 
 
 @dataclass(frozen=True)
@@ -85,12 +105,15 @@ class Region:
     box: Box
     components: tuple[Component, ...] = field(repr=False)  # in reading order
     _room: float = field(repr=False, compare=False)  # how many digits it may well hold
-    _logits: np.ndarray = field(repr=False, compare=False)  # the network's, for each component
 
     @cached_property
     def image(self) -> np.ndarray:
         """A padded grey crop for a reader: upright, level, and dark on white."""
-        return self.components[0]._pixels.region_image(self._parts)
+        return self._pixels.region_image(self._parts)
+
+    @property
+    def _pixels(self) -> Pixels:
+        return self.components[0]._pixels
 
     @property
     def _parts(self) -> tuple[int, ...]:
@@ -99,7 +122,12 @@ class Region:
     @cached_property
     def _ink(self) -> np.ndarray:
         """Each component's left and right edge in `image`, as (n, 2)."""
-        return self.components[0]._pixels.region_ink(self._parts)
+        return self._pixels.region_ink(self._parts)
+
+    @property
+    def _spelling(self) -> Spelling:
+        """By columns of `image`, and somewhat past its ends."""
+        return self._pixels.region_spelling(self._parts)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from onnx import helper, numpy_helper
 
 from fieldfilter import Field
-from fieldfilter._pool.manifest import Manifest, Member, NetworkFile
+from fieldfilter._pool.manifest import Manifest, Member, ModelFile, NetworkFile
 from fieldfilter._pool.pool import Pool
 from fieldfilter._vision.features import LOGIT
 
@@ -80,8 +80,9 @@ def zip_by_position(result):
 
 def make_pool(folder, good_threshold=0.0):
     folder.mkdir(parents=True)
-    network = Pool.load().network.model
-    (folder / "network.onnx").write_bytes(network)
+    shipped = Pool.load()
+    (folder / "network.onnx").write_bytes(shipped.network.model)
+    (folder / "speller.onnx").write_bytes(shipped.speller.model)
     members = []
     for name, threshold, tpr, fpr in (
         ("blind", 1e3, 0.97, 0.01),
@@ -92,9 +93,10 @@ def make_pool(folder, good_threshold=0.0):
         (folder / f"{name}.onnx").write_bytes(model)
         checksum = hashlib.sha256(model).hexdigest()
         members.append(Member(name, "nsga2", f"{name}.onnx", checksum, tpr, fpr, tpr, None, {}))
-    about = NetworkFile("network.onnx", hashlib.sha256(network).hexdigest(), [])
+    network = NetworkFile("network.onnx", shipped.manifest.network.sha256, [])
+    speller = ModelFile("speller.onnx", shipped.manifest.speller.sha256)
     (folder / "manifest.json").write_bytes(
-        Manifest(about, members, "good", 0.97, 0.04, {}).to_json()
+        Manifest(network, speller, members, "good", 0.97, 0.04, {}).to_json()
     )
     return folder
 

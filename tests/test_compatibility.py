@@ -15,9 +15,11 @@ from fieldfilter._cli.arguments import build_parser
 from fieldfilter._pool.pool import Pool
 from fieldfilter._vision.features import describe_layout
 from fieldfilter._vision.layout import Layout
+from fieldfilter._vision.spelling import Band, spell
 from helpers import LETTER, LETTER_FIELDS, records, write_labels
 
 STORED = Path(__file__).parent / "stored" / "v1"
+FIXED_BAND = Band(left=28, right=76, top=25, height=30)
 
 SIGNATURES = {
     "Character": "text span alternatives",
@@ -138,3 +140,10 @@ def test_feature_version_1_and_the_stored_members_give_the_same_numbers():
     assert features == pytest.approx(np.array(expected["features"]), abs=0.02)
     for member in pool.ids:
         assert pool.scores(member, features) == pytest.approx(expected[member], abs=0.05)
+
+
+def test_feature_version_1_gives_the_stored_speller_the_same_strip():
+    expected = json.loads((STORED / "expected.json").read_text())
+    spelling = spell(fixed_layout(), FIXED_BAND, Pool.load(STORED / "pool").speller)
+    assert spelling.outside == pytest.approx(expected["outside"], abs=0.05)
+    assert spelling.digits.sum(axis=0) == pytest.approx(expected["digit_counts"], abs=0.05)

@@ -34,7 +34,7 @@ def test_keyed_values_get_boxes_and_unkeyed_numbers_teach_nothing(cli, tmp_path,
 
 def test_it_finds_what_the_network_has_missed(page):
     blind = with_logits(Pool.load().describe(page), -9.0)
-    (placed,) = PageSearch(blind, read_regions).place(Counter(["17432483"]))
+    (placed,) = PageSearch(Pool.load(), blind, read_regions).place(Counter(["17432483"]))
     assert iou(placed.box, true_boxes()["17432483"]) > 0.7
 
 

@@ -23,7 +23,7 @@ def test_a_component_is_accepted_above_zero_and_has_its_pixels(result):
 def test_every_accepted_component_is_in_exactly_one_region(page, seed, share):
     described = Pool.load().describe(page)
     scores = share - np.random.default_rng(seed).random(len(described.layout))
-    result = result_of(described, scores, "", "")
+    result = result_of(Pool.load(), "", described, scores)
     held = [part for region in result.regions for part in region._parts]
     assert len(held) == len(set(held))
     assert set(np.flatnonzero(scores > 0)) <= set(held)
@@ -38,7 +38,8 @@ def test_a_rejected_digit_does_not_break_its_number(page, result):
     logits = np.full(len(result.components), -9.0)
     logits[[component._index for component in own]] = 5
     logits[own[3]._index], logits[own[-1]._index] = -9, -1  # one between, and one beside
-    (region,) = result_of(with_logits(Pool.load().describe(page), logits), logits, "", "").regions
+    pool = Pool.load()
+    (region,) = result_of(pool, "", with_logits(pool.describe(page), logits), logits).regions
     assert list(region._parts) == [component._index for component in own]
 
 

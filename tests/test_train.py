@@ -138,24 +138,30 @@ def test_a_job_killed_while_tuning_resumes_to_the_same_pool(cli, tmp_path):
     assert manifest_of(tmp_path / "out") == manifest_of(tmp_path / "unbroken")
     tuned, shipped = Pool.load(tmp_path / "out").manifest, Pool.load().manifest
     assert tuned.network.sha256 != shipped.network.sha256
+    assert tuned.speller.sha256 != shipped.speller.sha256
     new_pages = set(tuned.network.trained_on) - set(shipped.network.trained_on)
     assert len(new_pages) == tuned.training["training"]["pages"] == 5
 
 
 def test_a_new_network_is_the_same_in_onnx_and_in_pytorch(cli, tmp_path, page):
     torch = pytest.importorskip("torch", reason="needs the `network` extra")
-    from fieldfilter_training._network.model import FeatureNetwork
+    from fieldfilter_training._network.model import FEATURES, SPELLER, Network
 
     glyphs = tmp_path / "digits.npz"
     np.savez(glyphs, images=page.image[None, 510:560, 250:290], digits=[7], writers=["a"])
     options = "--network", "new", "--steps", "12", "--glyphs", glyphs
     assert cli("train", SAMPLES, *QUICK, *options, "--out", tmp_path)[0] == 0
-    session = Pool.load(tmp_path).network
-    network = FeatureNetwork(seed=5).eval()
-    network.load_onnx(session.model)
-    image = np.random.default_rng(0).random((1, 1, 48, 80), np.float32)
-    expected = network(torch.from_numpy(image))["logit"].detach().numpy()
-    assert session(image)[0][:, -1:] == pytest.approx(expected, abs=1e-3, rel=1e-3)
+    pool = Pool.load(tmp_path)
+    image = np.random.default_rng(0).random((1, 1, 32, 80), np.float32)
+    for architecture, session, head in (
+        (FEATURES, pool.network, "logit"),
+        (SPELLER, pool.speller, "frames"),
+    ):
+        network = Network(architecture, seed=5).eval()
+        network.load_onnx(session.model)
+        expected = network(torch.from_numpy(image))[head].detach().numpy()
+        exported = session(image)[0][:, -expected.shape[1] :]
+        assert exported == pytest.approx(expected, abs=1e-3, rel=1e-3)
 
 
 def test_without_pytorch_it_says_how_to_install_it(cli, tmp_path, monkeypatch):

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._fields import rapid
+from fieldfilter._fields.closer import worth_reading
 from fieldfilter._fields.decode import decode
 from fieldfilter._fields.syntax import parse_fields
 from fieldfilter._types import Field, FilterResult, Reader, Reading, Region
-
-_LEAST_ROOM = 0.8  # of the shortest field's length; joined digits are narrower than they seem
 
 
 class Extractor:
@@ -35,8 +34,7 @@ class Extractor:
         ]
 
     def _worth_reading(self, result: FilterResult) -> list[Region]:
-        least = _LEAST_ROOM * min(syntax.shortest for syntax in self._syntaxes)
-        return [region for region in result.regions if region._room >= least]
+        return worth_reading(result, min(syntax.least_digits for syntax in self._syntaxes))
 
 
 def reader_or_reference(reader: Reader | None) -> Reader:

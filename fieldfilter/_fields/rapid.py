@@ -1,6 +1,10 @@
-"""The reference reader: RapidOCR's recogniser, run directly for its per-character odds."""
+"""The reference reader: RapidOCR's recogniser, with the speller as a second opinion.
+
+The recogniser is run directly, for its per-character odds.
+"""
 
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.util import find_spec
@@ -10,8 +14,10 @@ import cv2
 import numpy as np
 
 from fieldfilter._errors import needs_extra
+from fieldfilter._fields.fusion import fuse
 from fieldfilter._pool.session import Session
 from fieldfilter._types import Character, Reading, Region
+from fieldfilter._vision.ctc import character_frames
 
 _MODEL = "PP-OCRv6_rec_small.onnx"
 _HEIGHT, _FRAME = 48, 8  # the recogniser's input height, and its columns per output frame
@@ -43,6 +49,10 @@ def _recogniser() -> tuple[Session, np.ndarray, list[str]]:
 
 
 def read_regions(regions: Sequence[Region]) -> list[Reading]:
+    return list(map(fuse, regions, recognise(regions)))
+
+
+def recognise(regions: Sequence[Region]) -> list[list[Character]]:
     session, classes, alphabet = _recogniser()
     crops = [_resized(region.image) for region in regions]
     readings = {}
@@ -51,7 +61,7 @@ def read_regions(regions: Sequence[Region]) -> list[Reading]:
         odds = session(np.repeat(grey[:, None], 3, axis=1))[0][..., classes]
         for index, frames in zip(batch, odds, strict=True):
             frame_width = regions[index].image.shape[1] / len(frames)
-            readings[index] = _reading(frames, alphabet, frame_width)
+            readings[index] = _characters(frames, alphabet, frame_width)
     return [readings[index] for index in range(len(regions))]
 
 
@@ -71,27 +81,14 @@ def _batches(crops: list[np.ndarray]) -> Iterator[list[int]]:
         yield from (same[start : start + size] for start in range(0, len(same), size))
 
 
-def _reading(frames: np.ndarray, alphabet: list[str], frame_width: float) -> Reading:
-    """Collapse CTC frames to characters. Blank frames that are in doubt become optional ones."""
+def _characters(frames: np.ndarray, alphabet: list[str], frame_width: float) -> list[Character]:
     frames = frames / frames.sum(axis=1, keepdims=True).clip(1e-12)
-    letters = 1 + frames[:, 1:].argmax(axis=1)
-    letters[frames[:, 0] > 0.98] = 0
-    runs = np.split(np.arange(len(frames)), np.flatnonzero(np.diff(letters)) + 1)
     characters = []
-    for run in runs:
-        if not letters[run[0]]:
-            continue
-        # A doubled letter has a blank between its two frames, however faint that blank is.
-        firm = run[frames[run, letters[run[0]]] > frames[run, 0]]
-        repeats = np.split(firm, np.flatnonzero(np.diff(firm) > 1) + 1) if len(firm) else [run]
-        for repeat in repeats:
-            peak = frames[repeat[frames[repeat, 0].argmin()]]
-            alternatives: dict[str, float] = {}
-            for index in np.flatnonzero(peak >= min(_LEAST_ALTERNATIVE, peak.max())):
-                text = alphabet[index]
-                alternatives[text] = alternatives.get(text, 0) + float(peak[index])
-            span = float((repeat[0] - 0.5) * frame_width), float((repeat[-1] + 1.5) * frame_width)
-            characters.append(Character(alphabet[peak.argmax()], span, alternatives))
-    chances = [c.alternatives[c.text] for c in characters if c.text]
-    text = "".join(character.text for character in characters)
-    return Reading(text, float(np.mean(chances)) if chances else 0.0, characters)
+    for first, clearest, last in character_frames(frames):
+        odds = frames[clearest]
+        alternatives: dict[str, float] = defaultdict(float)
+        for index in np.flatnonzero(odds >= min(_LEAST_ALTERNATIVE, odds.max())):
+            alternatives[alphabet[index]] += float(odds[index])
+        span = (first - 0.5) * frame_width, (last + 1.5) * frame_width
+        characters.append(Character(alphabet[odds.argmax()], span, dict(alternatives)))
+    return characters

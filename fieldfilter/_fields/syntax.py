@@ -1,10 +1,11 @@
 """What a field looks like, and where the fields are in a line of text."""
 
 import re
+import string
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from re import _parser  # type: ignore[attr-defined]  # the only source of a pattern's least length
-from typing import NamedTuple
+from re import _parser  # type: ignore[attr-defined]  # the only way to look inside a pattern
+from typing import Any, NamedTuple
 
 from fieldfilter._errors import UsageError, suggestion
 
@@ -26,14 +27,15 @@ class Match(NamedTuple):
 class Syntax:
     name: str
     pattern: re.Pattern[str]  # for the whole value, not touching any other digit
-    shortest: int
+    least_digits: int
     grouped: bool = False  # may be written in groups, as a phone number is
 
     def fits(self, text: str) -> bool:
-        return bool(self.pattern.fullmatch(text) or (self.grouped and self.fits_bare(text)))
+        return self.fits_loosely(text) if self.grouped else bool(self.pattern.fullmatch(text))
 
-    def fits_bare(self, text: str) -> bool:
-        return bool(self.pattern.fullmatch(bare(text)))
+    def fits_loosely(self, text: str) -> bool:
+        """As written, or without its separators."""
+        return bool(self.pattern.fullmatch(text) or self.pattern.fullmatch(bare(text)))
 
 
 def bare(value: str) -> str:
@@ -67,16 +69,38 @@ def _parse_field(specification: str) -> Syntax:
     if not name:
         raise UsageError(f"field {specification!r} has no name; write NAME=PATTERN")
     try:
-        shortest = _parser.parse(pattern).getwidth()[0]
+        tree = _parser.parse(pattern)
         # Anchors mean the ends of the value, which is seldom the whole of a reading.
         parts = re.fullmatch(r"(\(\?[a-z]+\))?\^?(.*?)(?:(?<!\\)\$)?", pattern, re.DOTALL)
         flags, body = parts.groups("") if parts else ("", pattern)
         compiled = re.compile(rf"{flags}(?<!\d)(?:{body})(?!\d)", re.ASCII)
     except (re.error, RecursionError, OverflowError, ValueError) as error:
         raise UsageError(f"field {name!r}: bad pattern {pattern!r}: {error}") from error
-    if not shortest:
+    if not tree.getwidth()[0]:
         raise UsageError(f"field {name!r}: the pattern {pattern!r} matches an empty text")
-    return Syntax(name, compiled, shortest, grouped=name == "phone" and not has_pattern)
+    return Syntax(name, compiled, _least_digits(tree), grouped=name == "phone" and not has_pattern)
+
+
+def _least_digits(tree: Iterable[tuple[Any, Any]]) -> int:
+    """How many digits every match of a parsed pattern has. What is not understood has none."""
+    count = 0
+    for kind, value in tree:
+        match kind.name:
+            case "LITERAL":
+                count += chr(value) in string.digits
+            case "RANGE":
+                count += all(chr(end) in string.digits for end in value)
+            case "CATEGORY":
+                count += value.name == "CATEGORY_DIGIT"
+            case "IN":
+                count += min(_least_digits([choice]) for choice in value)
+            case "BRANCH":
+                count += min(map(_least_digits, value[1]))
+            case "SUBPATTERN":
+                count += _least_digits(value[3])
+            case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT":
+                count += value[0] * _least_digits(value[2])
+    return count
 
 
 def find_matches(text: str, syntaxes: Sequence[Syntax]) -> list[Match]:

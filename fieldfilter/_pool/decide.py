@@ -13,21 +13,22 @@ NO_FILTER = "no-filter"  # in place of a member: accepts everything
 
 def decide(pool: Pool, member: str, described: Described) -> FilterResult:
     if member == NO_FILTER:
-        everything = np.ones(len(described.layout))
-        return result_of(with_logits(described, 5.0), everything, member, pool.fingerprint)
-    return result_of(described, pool.scores(member, described.features), member, pool.fingerprint)
+        return result_of(pool, member, with_logits(described, 5.0), np.ones(len(described.layout)))
+    return result_of(pool, member, described, pool.scores(member, described.features))
 
 
-def result_of(described: Described, scores: np.ndarray, member: str, pool: str) -> FilterResult:
+def result_of(pool: Pool, member: str, described: Described, scores: np.ndarray) -> FilterResult:
     layout = described.layout
-    pixels = PagePixels(layout, described.features[:, LOGIT])
+    pixels = PagePixels(layout, described.features[:, LOGIT], pool.speller, described.spellings)
     boxes = layout.page_boxes(layout.boxes)
     components = tuple(
         Component(Box(*box), score, score > 0, index, pixels)
         for index, (box, score) in enumerate(zip(boxes.tolist(), scores.tolist(), strict=True))
     )
     regions = []
-    for parts, room, logits in find_runs(described, scores > 0):
+    for parts, room in find_runs(described, scores > 0):
         held = tuple(components[part] for part in parts)
-        regions.append(Region(enclose(c.box for c in held), held, room, logits))
-    return FilterResult(layout.page, member, pool, layout.rotation, components, tuple(regions))
+        regions.append(Region(enclose(c.box for c in held), held, room))
+    return FilterResult(
+        layout.page, member, pool.fingerprint, layout.rotation, components, tuple(regions)
+    )

@@ -48,15 +48,20 @@ class Member:
 
 
 @dataclass(frozen=True)
-class NetworkFile:
+class ModelFile:
     file: str
     sha256: str
+
+
+@dataclass(frozen=True)
+class NetworkFile(ModelFile):
     trained_on: list[str]  # digests of pages, so that none of them ever validates a pool
 
 
 @dataclass(frozen=True)
 class Manifest:
     network: NetworkFile
+    speller: ModelFile
     members: list[Member]
     default: str
     min_tpr: float
@@ -67,8 +72,8 @@ class Manifest:
 
     @property
     def fingerprint(self) -> str:
-        """Stands for what the pool decides: its network and its members."""
-        checksums = [self.network.sha256, *(member.sha256 for member in self.members)]
+        """Stands for what the pool decides: its networks and its members."""
+        checksums = [self.network.sha256, self.speller.sha256, *(m.sha256 for m in self.members)]
         return hashlib.sha256("".join(checksums).encode()).hexdigest()[:8]
 
     def to_json(self) -> bytes:
@@ -113,10 +118,11 @@ def _parse(content: Any) -> Manifest:
         raise _Malformed("two members have the same id")
     if _get(content, "default", str) not in ids:
         raise _Malformed("the default is not one of the members")
-    network = _get(content, "network", dict)
+    network, speller = _get(content, "network", dict), _get(content, "speller", dict)
     pages = [str(page) for page in _get(network, "trained_on", list)]
     return Manifest(
         NetworkFile(_file(network), _get(network, "sha256", str), pages),
+        ModelFile(_file(speller), _get(speller, "sha256", str)),
         members,
         content["default"],
         _rate(content, "min_tpr"),

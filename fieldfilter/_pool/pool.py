@@ -5,16 +5,18 @@ import os
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from fieldfilter._errors import FieldFilterError, UsageError, describe, suggestion
 from fieldfilter._files import read_limited
-from fieldfilter._pool.manifest import MANIFEST, Manifest, read_manifest
+from fieldfilter._pool.manifest import MANIFEST, Manifest, Member, ModelFile, read_manifest
 from fieldfilter._pool.session import Session
 from fieldfilter._pool.versions import current_folder, editing_history
 from fieldfilter._types import Page
 from fieldfilter._vision.features import Described, describe_page, feature_count
+from fieldfilter._vision.spelling import check_speller
 
 MAX_MODEL_BYTES = 256 * 2**20
 _ROWS_AT_ONCE = 4096  # an SVM's kernel matrix grows with the rows
@@ -35,6 +37,7 @@ class Pool:
     path: Path
     manifest: Manifest = field(repr=False)
     network: Session = field(repr=False)
+    speller: Session = field(repr=False)
     _members: dict[str, Session] = field(repr=False)
 
     @classmethod
@@ -46,16 +49,17 @@ class Pool:
         except (OSError, ValueError, RuntimeError) as error:
             raise FieldFilterError(f"{path}: {describe(error)}") from error
         manifest = read_manifest(folder / MANIFEST)
-        warm = {s.model: s for s in (reuse.network, *reuse._members.values())} if reuse else {}
+        known = (reuse.network, reuse.speller, *reuse._members.values()) if reuse else ()
+        warm = {session.model: session for session in known}
 
-        def session(name: str, checksum: str, threads: int, keeps_memory: bool) -> Session:
-            model = _read_model(folder, name, checksum)
-            return warm.get(model) or Session(model, threads, keeps_memory)
+        def session(entry: ModelFile | Member, **options: Any) -> Session:
+            model = _read_model(folder, entry.file, entry.sha256)
+            return warm.get(model) or Session(model, **options)
 
-        network = session(manifest.network.file, manifest.network.sha256, threads, True)
+        network, speller = session(manifest.network, threads=threads), session(manifest.speller)
         # Or each member that has ever served would hold on to its largest kernel matrix.
-        members = {m.id: session(m.file, m.sha256, 1, False) for m in manifest.members}
-        return cls(folder, manifest, network, members)
+        members = {member.id: session(member, keeps_memory=False) for member in manifest.members}
+        return cls(folder, manifest, network, speller, members)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -75,6 +79,7 @@ class Pool:
             scores = self.scores(member, np.zeros((2, feature_count(self.network)), np.float32))
             if scores.shape != (2,) or not np.isfinite(scores).all():
                 raise ValueError("it does not give one score per row")
+            check_speller(self.speller)
         except Exception as error:  # onnxruntime's errors share no base
             raise FieldFilterError(
                 f"{self.path}: member {member} does not run ({describe(error)}); "

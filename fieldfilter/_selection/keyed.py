@@ -150,9 +150,9 @@ def _value(cell: str, syntax: Syntax | None, where: str) -> str:
         return text
     if re.fullmatch(r"\d{1,3}([,'’]\d{3})+(\.00?)?|\d+[.,]00?", text):
         text = re.sub(r"[.,]00?$|[,'’]", "", text)
-    if syntax and not syntax.fits(text) and not syntax.fits_bare(text):
+    if syntax and not syntax.fits_loosely(text):
         if bare(text).isdigit() and any(
-            syntax.fits_bare(zeros + text) for zeros in ("0", "00", "000")
+            syntax.fits_loosely(zeros + text) for zeros in ("0", "00", "000")
         ):
             raise FieldFilterError(f"{text!r} is too short: {EATEN_ZERO}")
         log.warning(

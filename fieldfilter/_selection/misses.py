@@ -17,7 +17,7 @@ STAGES = NO_INK, REJECTED, SPLIT_OR_MERGED, MISREAD, REFUSED = (
 def where_lost(
     field: TrueField, result: FilterResult, readings: Mapping[tuple[int, ...], Reading] | None
 ) -> str:
-    """`readings` has each region that was read, or is None for a pipeline that hides them."""
+    """`readings` goes by the parts of the regions read; None for a pipeline that hides them."""
     assert field.box is not None
     x, y, width, height = field.box
     boxes = np.array([component.box for component in result.components]).reshape(-1, 4)
@@ -29,17 +29,20 @@ def where_lost(
     if not own.any():
         return NO_INK
     parts = set(np.flatnonzero(own & inside if (own & inside).any() else own).tolist())
-    holders = [region for region in result.regions if parts & set(region._parts)]
-    if parts - {part for region in holders for part in region._parts}:
+    read = {part for run in readings or () for part in run}  # a mended region replaces its pieces
+    runs = [*(readings or ()), *(r._parts for r in result.regions if read.isdisjoint(r._parts))]
+    holders = [run for run in runs if parts.intersection(run)]
+    if parts.difference(*holders):
         return REJECTED
-    region = holders[0]
-    if len(holders) > 1 or min(region.box[2:]) > 2.2 * min(width, height):
+    run = holders[0]
+    held = enclose(result.components[part].box for part in run)
+    if len(holders) > 1 or min(held[2:]) > 2.2 * min(width, height):
         return SPLIT_OR_MERGED
     if readings is None:
         return MISREAD
-    if region._parts not in readings:  # too little of it was accepted to be worth reading
+    if run not in readings:  # it seemed to hold too few digits to be worth reading
         return REFUSED if all(result.components[part].accepted for part in parts) else REJECTED
-    return REFUSED if field.value in bare(readings[region._parts].text) else MISREAD
+    return REFUSED if field.value in bare(readings[run].text) else MISREAD
 
 
 def draw_miss(field: TrueField, result: FilterResult) -> np.ndarray:

@@ -61,8 +61,9 @@ class Trial:
                 fields, regions, seconds = shared(result) if shared else self._timed(result)
                 found[row] += fields
                 costs[row] += len(regions), seconds, sum(map(_reading_work, regions))
+                readings = shared.readings_of(regions) if shared else None
                 for field in missed((field for field in true if field.box), fields):
-                    stage = where_lost(field, result, shared.readings if shared else None)
+                    stage = where_lost(field, result, readings)
                     lost[row, STAGES.index(stage)] += 1
                     if on_miss:
                         on_miss(field, stage, result)
@@ -82,22 +83,25 @@ class _SharedReadings:
 
     def __init__(self, extractor: Extractor) -> None:
         self._extractor = extractor
-        self.readings: dict[tuple[int, ...], Reading] = {}
+        self._readings: dict[tuple[int, ...], Reading] = {}
         self._fields: dict[tuple[int, ...], list[Field]] = {}
         self._seconds: dict[tuple[int, ...], float] = {}
 
     def __call__(self, result: FilterResult) -> tuple[list[Field], Sequence[Region], float]:
         regions = self._extractor._worth_reading(result)
-        new = [region for region in regions if region._parts not in self.readings]
+        new = [region for region in regions if region._parts not in self._readings]
         start = time.perf_counter()
         readings = read_checked(self._extractor._reader, new)
         pace = (time.perf_counter() - start) / (sum(map(_reading_work, new)) or 1)
         for region, reading in zip(new, readings, strict=True):
-            self.readings[region._parts] = reading
+            self._readings[region._parts] = reading
             self._fields[region._parts] = decode(region, reading, self._extractor._syntaxes)
             self._seconds[region._parts] = pace * _reading_work(region)
         fields = [field for region in regions for field in self._fields[region._parts]]
         return fields, regions, sum(self._seconds[region._parts] for region in regions)
+
+    def readings_of(self, regions: Iterable[Region]) -> dict[tuple[int, ...], Reading]:
+        return {region._parts: self._readings[region._parts] for region in regions}
 
 
 def _reading_work(region: Region) -> float:

@@ -62,7 +62,7 @@ def _true_fields(page: LabelledPage, syntaxes: Sequence[Syntax]) -> list[TrueFie
         TrueField(syntax.name, bare(number.text), number.box)
         for number in page.numbers
         for syntax in syntaxes
-        if number.text and (syntax.fits(number.text) or syntax.fits_bare(number.text))
+        if number.text and syntax.fits_loosely(number.text)
     ]
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from fieldfilter._types import Page
+from fieldfilter._types import Page, Spelling
 from fieldfilter._vision.layout import Layout, segment
 from fieldfilter._vision.paper import INK_LEVEL, rescale
 
@@ -35,6 +35,8 @@ Network = Callable[[np.ndarray], list[np.ndarray]]
 class Described(NamedTuple):
     layout: Layout
     features: np.ndarray  # (components, features) float32
+    # Of the regions looked at so far, by their components. All members of a pool share them.
+    spellings: dict[tuple[int, ...], Spelling]
 
 
 def feature_count(network: Network) -> int:
@@ -45,14 +47,14 @@ def describe_page(page: Page, network: Network) -> Described:
     """Segment the page the right way up, and compute its components' features."""
     layout = segment(page)
     features, turns = describe_layout(layout, network)
-    best, vote = Described(layout, features), max(_SURE_OF_TURN, turns[0] + _TURN_MARGIN)
+    best, vote = Described(layout, features, {}), max(_SURE_OF_TURN, turns[0] + _TURN_MARGIN)
     if len(layout) >= _FEWEST_TO_TURN and vote < 1:
         # Size is measured wrongly on a sideways page, so its vote only names suspects.
         for quarter in 1 + np.flatnonzero(turns[1:] > 0.1):
             turned = segment(page, 90 * int(quarter))
             turned_features, turned_turns = describe_layout(turned, network)
             if len(turned) >= _FEWEST_TO_TURN and turned_turns[0] > vote:
-                best, vote = Described(turned, turned_features), turned_turns[0]
+                best, vote = Described(turned, turned_features, {}), turned_turns[0]
     return best
 
 

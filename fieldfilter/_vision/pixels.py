@@ -6,16 +6,21 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from fieldfilter._types import Box
+from fieldfilter._types import Box, Spelling
+from fieldfilter._vision.features import Network
 from fieldfilter._vision.layout import Layout
+from fieldfilter._vision.spelling import Band, spell
 
 _PAD_ALONG, _PAD_ACROSS = 0.2, 0.15  # of a region's height
+_HALF_DIGIT = 0.15  # the least that a digit reaches to each side of its middle, in the same unit
 
 
 @dataclass(frozen=True)
 class PagePixels:
     layout: Layout
     logits: np.ndarray
+    speller: Network
+    spellings: dict[tuple[int, ...], Spelling]
 
     @cached_property
     def _starts(self) -> np.ndarray:
@@ -48,6 +53,9 @@ class PagePixels:
         gain = 255 / max(paper - ink, 24)
         return cv2.addWeighted(crop, gain, crop, 0, 255 - gain * paper)
 
+    def region_size(self, parts: tuple[int, ...]) -> tuple[int, int]:
+        return self._frame(parts)[1]
+
     def region_ink(self, parts: tuple[int, ...]) -> np.ndarray:
         to_crop = np.linalg.inv(self._frame(parts)[0])[0]
         x, y, width, height = self.layout.boxes[list(parts)].T
@@ -55,18 +63,42 @@ class PagePixels:
             (y + height / 2) * to_crop[1] + to_crop[2]
         ).reshape(-1, 1)
 
-    def _frame(self, parts: tuple[int, ...]) -> tuple[np.ndarray, tuple[int, int]]:
-        """The 3×3 map from a region's crop to the working image, and the crop's size."""
-        layout = self.layout
-        x, y, width, height = layout.boxes[list(parts)].T
-        top = y - layout.slope * (x + width / 2)
+    def region_spelling(self, parts: tuple[int, ...]) -> Spelling:
+        if parts not in self.spellings:
+            found = spell(self.layout, self._band(parts), self.speller)
+            step, _, left = self._frame(parts)[0][0]
+            self.spellings[parts] = found._replace(
+                columns=(found.columns - left) / step, frames=(found.frames - left) / step
+            )
+        return self.spellings[parts]
+
+    def widened(self, parts: tuple[int, ...], columns: np.ndarray) -> tuple[int, ...]:
+        """With the rest of the line's ink, out to some columns beyond the region's image."""
+        band, (step, _, left) = self._band(parts), self._frame(parts)[0][0]
+        low, high = left + step * columns.min(), left + step * columns.max()
+        x, y, width, height = self.layout.boxes.T
+        centre, reach = x + width / 2, _HALF_DIGIT * band.height
+        below_top = y + height / 2 - self.layout.slope * centre - band.top
+        wanted = (low < band.left) & (centre < band.left) & (x + width > low - reach)
+        wanted |= (high > band.right) & (centre > band.right) & (x < high + reach)
+        wanted &= (below_top > 0) & (below_top < band.height) & (height < 2 * band.height)
+        wanted[list(parts)] = True
+        return tuple(sorted(np.flatnonzero(wanted).tolist(), key=centre.__getitem__))
+
+    def _band(self, parts: tuple[int, ...]) -> Band:
+        x, y, width, height = self.layout.boxes[list(parts)].T
+        top = y - self.layout.slope * (x + width / 2)
         # Brackets and words that came along must not shrink the digits in the reader's eye.
         framed = self.logits[list(parts)] >= min(0, self.logits[list(parts)].max() - 2)
         top, height = top[framed], height[framed]
-        tall = (top + height).max() - top.min()
-        left = x.min() - _PAD_ALONG * tall
+        return Band(x.min(), (x + width).max(), top.min(), (top + height).max() - top.min())
+
+    def _frame(self, parts: tuple[int, ...]) -> tuple[np.ndarray, tuple[int, int]]:
+        """The 3×3 map from a region's crop to the working image, and the crop's size."""
+        layout, band = self.layout, self._band(parts)
+        left = band.left - _PAD_ALONG * band.height
         step = 1 / np.abs(layout.to_page[:, :2]).max()
-        size = (x + width).max() + _PAD_ALONG * tall - left, tall * (1 + 2 * _PAD_ACROSS)
-        first_row = top.min() - _PAD_ACROSS * tall + layout.slope * left
+        size = band.right + _PAD_ALONG * band.height - left, band.height * (1 + 2 * _PAD_ACROSS)
+        first_row = band.top - _PAD_ACROSS * band.height + layout.slope * left
         matrix = np.array([[step, 0, left], [step * layout.slope, step, first_row], [0, 0, 1]])
         return matrix, (max(1, round(size[0] / step)), max(1, round(size[1] / step)))

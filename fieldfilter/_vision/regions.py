@@ -21,7 +21,6 @@ _CELLS_PER_HEIGHT = 10
 class Run(NamedTuple):
     parts: list[int]  # component indices, left to right
     room: float  # how many digits it may well hold
-    logits: np.ndarray  # of its parts
 
 
 class _Marks:
@@ -70,8 +69,7 @@ def find_runs(described: Described, accepted: np.ndarray) -> list[Run]:
     """Runs that hold each accepted component once, from the top of the page down."""
     if not accepted.any():
         return []
-    layout, features = described
-    marks = _Marks(layout)
+    marks, features = _Marks(described.layout), described.features
     height = marks.height / marks.writing
     # A digit joined to a letter shows in the peak, where the mean hides it.
     logit = np.maximum(features[:, LOGIT], features[:, PEAK] - 3)
@@ -92,7 +90,7 @@ def find_runs(described: Described, accepted: np.ndarray) -> list[Run]:
     parts = parts[np.lexsort((marks.centre[parts], run[parts]))]
     groups = np.split(parts, np.flatnonzero(np.diff(run[parts])) + 1)
     groups.sort(key=lambda group: marks.middle[group[0]])
-    return [Run(group.tolist(), float(room[run[group[0]]]), logit[group]) for group in groups]
+    return [Run(group.tolist(), float(room[run[group[0]]])) for group in groups]
 
 
 def _chain(marks: _Marks, links: np.ndarray, likely: np.ndarray, sized: np.ndarray) -> np.ndarray:
@@ -119,4 +117,4 @@ def with_logits(described: Described, logits: np.ndarray | float) -> Described:
     """The page as if the network had said otherwise, for looking beyond what it believes."""
     features = described.features.copy()
     features[:, LOGIT] = features[:, PEAK] = logits
-    return described._replace(features=features)
+    return described._replace(features=features, spellings={})

@@ -1,16 +1,19 @@
-"""Train or tune the feature network on a job's training pages."""
+"""Train or tune the pool's two networks on a job's training pages."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from fieldfilter._errors import needs_extra
+from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.session import Session
 from fieldfilter._types import Progress
+from fieldfilter_training._job.checkpoint import Checkpoint
 from fieldfilter_training._job.rows import PageTask, describe_task, page_tasks
+from fieldfilter_training._job.settings import Settings
 from fieldfilter_training._job.split import Sample
 from fieldfilter_training._network.crops import Crops
-from fieldfilter_training._network.glyphs import Glyphs
+from fieldfilter_training._network.glyphs import load_glyphs
 from fieldfilter_training._network.sheets import Sheet, make_sheet
+from fieldfilter_training._network.strips import Strips
 from fieldfilter_training._workers import Workers
 
 MOST_PAGES = 800  # all are held in memory, at about 5 MB each
@@ -27,29 +30,39 @@ def pages_for_network(samples: Sequence[Sample]) -> list[Sample]:
 
 
 def _sheet(network: Session, task: PageTask) -> Sheet:
-    return make_sheet(describe_task(network, task).layout, task[0].numbers)
+    return make_sheet(describe_task(network, task), task[0].numbers)
 
 
-def train_network(
+def train_networks(
     samples: Sequence[Sample],
-    known: Session,
-    tune: bool,
-    glyphs: Glyphs,
+    base: Pool,
+    settings: Settings,
     steps: int,
-    seed: int,
-    checkpoint: Path,
+    checkpoint: Checkpoint,
     workers: Workers,
     progress: Progress,
-) -> bytes:
-    """`known` is an existing network. It turns pages upright, and with `tune` is the start."""
-    from fieldfilter_training._network.fit import fit_network
+) -> tuple[bytes, bytes]:
+    """The feature network and the speller.
 
-    advance = progress("Pages for the network", len(samples))
+    Even for new ones, `base` turns the pages upright and shows which of their ink is hard.
+    """
+    from fieldfilter_training._network.fit import fit_network
+    from fieldfilter_training._network.losses import feature_loss, speller_loss
+    from fieldfilter_training._network.model import FEATURES, SPELLER
+
+    glyphs, seed, tune = load_glyphs(settings.glyphs), settings.seed, settings.network == "tune"
+    advance = progress("Pages for the networks", len(samples))
     sheets = []
-    with workers.holding(known) as run:
+    with workers.holding(base.network) as run:
         for sheet in run(_sheet, page_tasks(samples)):
             sheets.append(sheet)
             advance(1)
-    start = known.model if tune else None
-    crops = Crops(sheets, glyphs, seed)
-    return fit_network(crops, start, steps, seed, checkpoint, progress("Network", steps))
+    network = fit_network(
+        FEATURES, Crops(sheets, glyphs, seed), feature_loss, base.network.model if tune else None,
+        steps, seed, checkpoint.network, progress("Feature network", steps),
+    )  # fmt: skip
+    speller = fit_network(
+        SPELLER, Strips(sheets, glyphs, seed), speller_loss, base.speller.model if tune else None,
+        steps, seed, checkpoint.speller, progress("Speller", steps),
+    )  # fmt: skip
+    return network, speller

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-# Steps of the network's training per page, and their least and most.
-_STEPS = {"tune": (25, 100, 5_000), "new": (150, 300, 36_000)}
+# Steps of each network's training per page, and their least and most.
+_STEPS = {"tune": (18, 100, 5_000), "new": (150, 300, 36_000)}
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import Any
 
 from fieldfilter._errors import FieldFilterError, describe, needs_extra
 from fieldfilter._files import write_atomically
-from fieldfilter._pool.manifest import Manifest, NetworkFile
+from fieldfilter._pool.manifest import Manifest, ModelFile, NetworkFile
 from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.session import Session
 from fieldfilter._pool.versions import read_history
@@ -24,13 +24,12 @@ from fieldfilter_training._job.rating import loss, rate
 from fieldfilter_training._job.rows import Rows, rows_of
 from fieldfilter_training._job.settings import Settings
 from fieldfilter_training._job.split import Sample, Split, as_samples, split_writers
-from fieldfilter_training._network.glyphs import load_glyphs
 from fieldfilter_training._workers import LocalWorkers, Workers
 
 log = logging.getLogger("fieldfilter.training")
 
 SUMMARY = "summary.json"
-_NETWORK = "network.onnx"
+_NETWORK, _SPELLER = "network.onnx", "speller.onnx"
 
 
 def train(settings: Settings, progress: Progress) -> dict[str, Any]:
@@ -106,7 +105,7 @@ def _identity(settings: Settings, split: Split, base: Pool) -> dict[str, Any]:
     pages = [[(s.digest, s.writer, s.page.numbers) for s in part] for part in vars(split).values()]
     return _recipe(settings, split) | {
         "data": digest(pages),
-        "pool": base.manifest.network.sha256,
+        "pool": [base.manifest.network.sha256, base.manifest.speller.sha256],
         "glyphs": digest([hashlib.sha256(path.read_bytes()).digest() for path in settings.glyphs]),
         "fieldfilter": version("fieldfilter"),
     }
@@ -122,7 +121,7 @@ class _Job:
 
     def build(self, base: Pool) -> Pool:
         settings, split = self.settings, self.split
-        session, trained_on = self._network(base)
+        session, speller, trained_on = self._networks(base)
         training = self._rows(split.training, session, "training")
         validation = self._rows(split.validation, session, "validation")
         fresh = self._rows(split.fresh, session, "fresh") if split.fresh else None
@@ -145,6 +144,7 @@ class _Job:
         parts = {"training": training, "validation": validation, "fresh": fresh}
         manifest = Manifest(
             NetworkFile(_NETWORK, hashlib.sha256(session.model).hexdigest(), trained_on),
+            ModelFile(_SPELLER, hashlib.sha256(speller).hexdigest()),
             [one.member for one in exported],
             # Not by the fresh writers: they rate this member, and judge it against the last pool's.
             min((one.member for one in exported), key=loss).id,
@@ -152,7 +152,8 @@ class _Job:
             float(validation.positive.mean()),
             self._provenance(parts, base),
         )
-        models = {_NETWORK: session.model} | {one.member.file: one.model for one in exported}
+        models = {_NETWORK: session.model, _SPELLER: speller}
+        models |= {one.member.file: one.model for one in exported}
         return publish.store_version(
             settings.out, self.checkpoint.folder / "pool", manifest, models
         )
@@ -187,18 +188,18 @@ class _Job:
             "comparison": comparison,
         }
 
-    def _network(self, base: Pool) -> tuple[Session, list[str]]:
+    def _networks(self, base: Pool) -> tuple[Session, bytes, list[str]]:
+        """The feature network, the speller, and the pages that have trained them."""
         settings = self.settings
         inherited = [] if settings.network == "new" else base.manifest.network.trained_on
         if settings.network == "keep":
-            return base.network, inherited
+            return base.network, base.speller.model, inherited
         samples = network.pages_for_network(self.split.training)
-        model = network.train_network(
-            samples, base.network, settings.network == "tune", load_glyphs(settings.glyphs),
-            settings.network_steps(len(self.split.training)), settings.seed,
-            self.checkpoint.network, self.workers, self.progress,
-        )  # fmt: skip
-        return Session(model), sorted({*inherited, *(sample.digest for sample in samples)})
+        steps = settings.network_steps(len(self.split.training))
+        model, speller = network.train_networks(
+            samples, base, settings, steps, self.checkpoint, self.workers, self.progress
+        )
+        return Session(model), speller, sorted({*inherited, *(s.digest for s in samples)})
 
     def _rows(self, samples: list[Sample], session: Session, name: str) -> Rows:
         return rows_of(samples, session, self.workers, self.progress, f"Features ({name})")

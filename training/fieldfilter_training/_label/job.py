@@ -110,7 +110,7 @@ def _label_scan(shared: tuple[Pool, Reader, Path], task: tuple[KeyedScan, str]) 
             outcome.errors.append(str(page))
             continue
         try:
-            search = PageSearch(pool.describe(page), reader)
+            search = PageSearch(pool, pool.describe(page), reader)
             placed = search.place(wanted - found)
             found.update(one.value for one in placed)
             causes |= dict.fromkeys(search.doubtful, "only a doubtful match")

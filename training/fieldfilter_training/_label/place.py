@@ -11,6 +11,7 @@ from fieldfilter._fields.decode import characters_of, decode, ink_between
 from fieldfilter._fields.extractor import read_checked
 from fieldfilter._fields.syntax import SEPARATORS, Syntax
 from fieldfilter._pool.decide import result_of
+from fieldfilter._pool.pool import Pool
 from fieldfilter._types import Box, Reader, Reading, Region, overlap
 from fieldfilter._vision.features import LOGIT, Described
 from fieldfilter._vision.regions import with_logits
@@ -32,8 +33,8 @@ class Placed(NamedTuple):
 
 
 class PageSearch:
-    def __init__(self, described: Described, reader: Reader) -> None:
-        self._described, self._reader = described, reader
+    def __init__(self, pool: Pool, described: Described, reader: Reader) -> None:
+        self._pool, self._described, self._reader = pool, described, reader
         self._logits = described.features[:, LOGIT]
         self._readings: dict[tuple[int, ...], Reading] = {}
         self.doubtful: set[str] = set()
@@ -93,7 +94,9 @@ class PageSearch:
         """The regions that a filter at this logit would give, the likeliest first."""
         accepted = self._logits > depth
         lifted = np.where(accepted, self._logits.clip(-0.1), self._logits)
-        regions = result_of(with_logits(self._described, lifted), accepted - 0.5, "", "").regions
+        regions = result_of(
+            self._pool, "", with_logits(self._described, lifted), accepted - 0.5
+        ).regions
         return sorted(regions, key=lambda region: -self._logits[list(region._parts)].mean())
 
     def _read(self, region: Region) -> Reading:

@@ -1,28 +1,30 @@
-"""The network's training loop."""
+"""The training loop, for either network."""
 
 import io
 import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any, Protocol
 
 import torch
-from torch.nn import functional
 
 from fieldfilter._files import write_atomically
-from fieldfilter._vision.features import ALIGN, STRIDE
-from fieldfilter_training._network.crops import Batch, Crops
-from fieldfilter_training._network.model import FeatureNetwork
+from fieldfilter_training._network.model import Architecture, Network
 from fieldfilter_training._network.optimiser import Optimiser
-from fieldfilter_training._network.sheets import FIRST_DIGIT, NOT_DIGIT, SOME_DIGIT
 
 _NEW_RATE, _TUNING_RATE = 5e-3, 1.2e-3
-_DIGIT_WEIGHT, _NAME_WEIGHT, _TURN_WEIGHT = 2.0, 0.6, 0.04
 _CHECKPOINT_STEPS = 100
 
 
+class Batches(Protocol):
+    def batch(self, step: int) -> Any: ...
+
+
 def fit_network(
-    crops: Crops,
+    architecture: Architecture,
+    batches: Batches,
+    loss: Callable[[Network, Any], torch.Tensor],
     start: bytes | None,
     steps: int,
     seed: int,
@@ -30,7 +32,7 @@ def fit_network(
     advance: Callable[[int], None],
 ) -> bytes:
     """Train from `start`'s weights, or from scratch. Goes on from `checkpoint` if it exists."""
-    network = FeatureNetwork(seed)
+    network = Network(architecture, seed)
     if start:
         network.load_onnx(start)
     optimiser = Optimiser(network.parameters())
@@ -47,11 +49,11 @@ def fit_network(
     torch.set_num_threads(1)
     try:
         with ThreadPoolExecutor(1) as drawing:
-            coming = drawing.submit(crops.batch, done)
+            coming = drawing.submit(batches.batch, done)
             for step in range(done, steps):
-                batch, coming = coming.result(), drawing.submit(crops.batch, step + 1)
+                batch, coming = coming.result(), drawing.submit(batches.batch, step + 1)
                 network.zero_grad()
-                _loss(network, batch).backward()
+                loss(network, batch).backward()
                 warm_up = min(1.0, (step + 1) / (0.05 * steps))
                 decay = 0.5 + 0.5 * math.cos(math.pi * step / steps)
                 optimiser.step((_TUNING_RATE if start else _NEW_RATE) * warm_up * decay)
@@ -63,33 +65,8 @@ def fit_network(
     return network.to_onnx()
 
 
-def _save(path: Path, network: FeatureNetwork, optimiser: Optimiser, done: int) -> None:
+def _save(path: Path, network: Network, optimiser: Optimiser, done: int) -> None:
     buffer = io.BytesIO()
     state = {"network": network.state_dict(), "optimiser": optimiser.state_dict(), "done": done}
     torch.save(state, buffer)
     write_atomically(path, buffer.getvalue())
-
-
-def _loss(network: FeatureNetwork, batch: Batch) -> torch.Tensor:
-    """Logistic loss over ink pixels, with a little for naming digits and for which way is up."""
-    images, targets, turns = map(torch.from_numpy, batch)
-    outputs = network(images.contiguous(memory_format=torch.channels_last))
-    upright = targets * (turns == 0)[:, None, None, None]
-    digit = functional.avg_pool2d((upright >= SOME_DIGIT).float(), STRIDE)
-    other = functional.avg_pool2d((upright == NOT_DIGIT).float(), STRIDE)
-    logit = outputs["logit"]
-    loss = (_DIGIT_WEIGHT * digit * functional.softplus(-logit)).sum()
-    loss += (other * functional.softplus(logit)).sum()
-
-    names = functional.max_pool2d(upright.float(), STRIDE).long()[:, 0] - FIRST_DIGIT
-    named = names >= 0
-    name_logits = outputs["names"].permute(0, 2, 3, 1)[named]
-    misnamed = functional.cross_entropy(name_logits, names[named], reduction="none")
-    loss += _NAME_WEIGHT * (misnamed * digit[:, 0][named]).sum()
-
-    ink = functional.avg_pool2d((targets > 0).float(), ALIGN)[:, 0] * (ALIGN / STRIDE) ** 2
-    truth = turns[:, None, None].expand_as(ink)
-    misturned = functional.cross_entropy(outputs["turns"], truth, reduction="none")
-    # Turned crops are few, so each counts for more: the vote must not lean to upright.
-    loss += _TURN_WEIGHT * (misturned * ink * torch.where(truth > 0, 15.0, 1.0)).sum()
-    return loss / (digit + other).sum().clamp(min=1)

@@ -1,0 +1,57 @@
+"""Look closer at the regions that may hold a field, before the costly reader gets any.
+
+The speller sees past a region's ends. So it mends a number that the filter cut short or split,
+and it tells a word that only looks like digits.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fieldfilter._types import FilterResult, Region, enclose
+
+_WORTH_A_LOOK, _WORTH_READING = 0.2, 0.7  # as shares of the digits that a field needs
+_TRUST = 0.8  # in the speller's count of digits, against the filter's
+_SURE = 0.5  # that a digit is there
+_LONGEST_STEP = 1.7  # from one digit of a number to the next, in heights of the crop
+_MOST_ROUNDS = 4
+
+
+def worth_reading(result: FilterResult, digits: int) -> list[Region]:
+    """The regions that may hold so many digits, mended. No ink is in two of them."""
+    kept: list[Region] = []
+    taken: set[int] = set()
+    for region in sorted(result.regions, key=lambda region: -region._room):
+        if region._room < _WORTH_A_LOOK * digits or taken.intersection(region._parts):
+            continue
+        region = _mended(region, result, taken)
+        if _TRUST * _count(region) + (1 - _TRUST) * region._room >= _WORTH_READING * digits:
+            kept.append(region)
+            taken.update(region._parts)
+    place = {part: place for place, region in enumerate(result.regions) for part in region._parts}
+    return sorted(kept, key=lambda region: min(place.get(p, len(place)) for p in region._parts))
+
+
+def _count(region: Region) -> float:
+    spelling, (width, _) = region._spelling, region._pixels.region_size(region._parts)
+    return float(spelling.digits[(spelling.columns >= 0) & (spelling.columns <= width)].sum())
+
+
+def _mended(region: Region, result: FilterResult, taken: set[int]) -> Region:
+    for _ in range(_MOST_ROUNDS):
+        beyond = _digits_beyond(region)
+        parts = region._pixels.widened(region._parts, beyond) if len(beyond) else region._parts
+        held = tuple(result.components[part] for part in parts if part not in taken)
+        if len(held) == len(region.components):
+            break
+        region = replace(region, box=enclose(part.box for part in held), components=held)
+    return region
+
+
+def _digits_beyond(region: Region) -> np.ndarray:
+    """The columns of the digits outside the region's ink that go on from those inside it."""
+    spelling, (_, height) = region._spelling, region._pixels.region_size(region._parts)
+    columns = spelling.columns[spelling.digits.sum(axis=1) > _SURE]
+    inside = (columns >= region._ink.min()) & (columns <= region._ink.max())
+    chain = np.cumsum(np.diff(columns, prepend=-np.inf) > _LONGEST_STEP * height)
+    return np.asarray(columns[np.isin(chain, chain[inside]) & ~inside])
