@@ -46,6 +46,25 @@ def test_a_field_is_never_part_of_a_longer_run_of_digits(text):
         assert match.value == re.sub(r"\D", "", text[match.start : match.end])
 
 
+LEAST_DIGITS = {
+    r"\d{4}": 4,
+    r"[A-Z]{2}-[0-9]{3,6}": 3,
+    r"19\d\d|\d\d": 2,
+    r"(?:\d\d ?){5}": 10,
+    r"(0|\+33)?[1-9]\d+?": 2,
+    r"[\dA-F]{6}": 0,
+    r"[^1]\w.\D": 0,
+}
+
+
+@pytest.mark.parametrize("pattern", LEAST_DIGITS)
+@given(data=st.data())
+def test_no_value_has_fewer_digits_than_a_region_needs_to_be_read(pattern, data):
+    (syntax,) = parse_fields([f"n={pattern}"])
+    value = data.draw(st.from_regex(re.compile(pattern, re.ASCII), fullmatch=True))
+    assert LEAST_DIGITS[pattern] == syntax.least_digits <= sum(map(str.isdigit, value))
+
+
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [

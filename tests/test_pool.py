@@ -43,11 +43,18 @@ def name_file(name):
     return lambda pool: edit_manifest(pool, lambda m: m["members"][0].update(file=name))
 
 
+def member_as(network):
+    return lambda pool: edit_manifest(pool, lambda m: m[network].update(m["members"][0]))
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
         (lambda p: (p / "lax.onnx").write_bytes(b"x"), r"lax\.onnx: wrong checksum.*again"),
         (lambda p: (p / "network.onnx").unlink(), r"network\.onnx: no such file"),
+        (lambda p: (p / "speller.onnx").write_bytes(b"x"), r"speller\.onnx: wrong checksum"),
+        (member_as("speller"), "the speller does not run"),
+        (member_as("network"), "the network does not run"),
         (lambda p: (p / "manifest.json").unlink(), "no pool here"),
         (lambda p: (p / "manifest.json").write_text('{"for'), "cut short"),
         (lambda p: (p / "manifest.json").write_text("[" * 100_000), "not valid JSON"),

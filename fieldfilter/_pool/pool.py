@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -75,15 +77,22 @@ class Pool:
             raise UsageError(
                 f"{self.path} has no member {member!r}{suggestion(str(member), self.ids)}"
             )
-        try:
-            scores = self.scores(member, np.zeros((2, feature_count(self.network)), np.float32))
+        with self._running("the network"):
+            rows = np.zeros((2, feature_count(self.network)), np.float32)
+        with self._running("the speller"):
+            check_speller(self.speller)
+        with self._running(f"member {member}"):
+            scores = self.scores(member, rows)
             if scores.shape != (2,) or not np.isfinite(scores).all():
                 raise ValueError("it does not give one score per row")
-            check_speller(self.speller)
+
+    @contextmanager
+    def _running(self, model: str) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:  # onnxruntime's errors share no base
             raise FieldFilterError(
-                f"{self.path}: member {member} does not run ({describe(error)}); "
-                "train the pool again"
+                f"{self.path}: {model} does not run ({describe(error)}); train the pool again"
             ) from error
 
     def describe(self, page: Page) -> Described:

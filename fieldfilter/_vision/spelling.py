@@ -35,7 +35,7 @@ class Band(NamedTuple):
 def check_speller(speller: Network) -> None:
     logits = speller(np.zeros((1, 1, STRIP_HEIGHT, 2 * FRAME), np.float32))[0]
     if logits.shape != (1, CLASSES, 1, 2) or not np.isfinite(logits).all():
-        raise ValueError("the speller does not give the odds of each class per frame")
+        raise ValueError("it does not give the odds of each class per frame")
 
 
 def spell(layout: Layout, band: Band, speller: Network) -> Spelling:
