@@ -1,10 +1,12 @@
-"""What each part of the network's recipe is worth: short runs, each with one part taken out.
+"""What each part is worth on copiste/val: the same measure, with one part taken out.
 
-    python benchmarks/ablation.py GLYPH_FILE...
+    python benchmarks/ablation.py reading
+    python benchmarks/ablation.py network GLYPH_FILE...
 
-Trains on csafe and poilus, and ranks the components of copiste/val by the network's logit alone.
+`network` makes short runs on csafe and poilus, and ranks components by the logit alone.
 """
 
+import json
 import sys
 import tempfile
 from contextlib import nullcontext
@@ -13,55 +15,97 @@ from unittest.mock import patch
 
 import numpy as np
 
-from common import DATA, header, row
+from common import DATA, FOUR_DIGITS, header, row, score
+from fieldfilter import Character, Extractor, FieldFilter, Reading
+from fieldfilter._fields import closer, rapid
 from fieldfilter._pages.read import page_at
+from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.session import Session
 from fieldfilter._selection.coco import read_coco
+from fieldfilter._vision import features
 from fieldfilter._vision.features import LOGIT, describe_layout
-from fieldfilter._vision.layout import segment
 from fieldfilter_training._labelling import OUTLIER, label_components
-from fieldfilter_training._network import crops, fit
-from fieldfilter_training._network.glyphs import Glyphs, load_glyphs
-from fieldfilter_training._network.sheets import make_sheet
+from fieldfilter_training._network import canvas, crops, losses, sheets
+from fieldfilter_training._network.fit import Course, fit_networks
+from fieldfilter_training._network.glyphs import load_glyphs
+from fieldfilter_training._network.model import FEATURES
 
+VAL = DATA / "copiste" / "val"
 STEPS = 2500
 
 
-def layouts(*folders):
-    for page in read_coco(DATA / folder for folder in folders):
-        yield segment(page_at(page.path, 0)), page.numbers
+def reading():
+    def unfused(_, characters):
+        return Reading("".join(character.text for character in characters), 1, characters)
 
+    def best_guess(region, characters, fuse=rapid.fuse):
+        return unfused(
+            region, [Character(c.text, c.span) for c in fuse(region, characters).characters]
+        )
 
-def main(paths):
-    sheets = [make_sheet(*page) for page in layouts("csafe/train", "poilus/train")]
-    pages = list(layouts("copiste/val"))
-    labels = np.concatenate([label_components(*page).numbers for page in pages])
-    glyphs = load_glyphs(paths)
+    def reader(regions):
+        widths.extend(region.image.shape[1] / len(region.image) for region in regions)
+        return rapid.read_regions(regions)
+
     runs = {
-        "Nothing": (glyphs, nullcontext()),
-        "Composed phrases": (glyphs, patch.object(crops, "_WITH_A_PHRASE", 0)),
-        "Fonts beyond matplotlib's": (Glyphs(glyphs.hands, load_glyphs([]).fonts), nullcontext()),
-        "The head that names digits": (glyphs, patch.object(fit, "_NAME_WEIGHT", 0)),
-        "Ruled lines, pen changes and wear": (
-            glyphs,
-            patch.multiple(
-                crops,
-                _rule=lambda random, image: image,
-                _change_pen=lambda random, image, _: image,
-                _wear=lambda random, image, *_: image,
-            ),
+        "Nothing": nullcontext(),
+        "The speller's second opinion": patch.object(rapid, "fuse", unfused),
+        "Mending regions": patch.object(closer, "_MOST_ROUNDS", 0),
+        "Screening regions": patch.multiple(closer, _WORTH_A_LOOK=0, _WORTH_READING=0),
+        "Framing digits that touch another line": patch.object(features, "_TWO_LINES", np.inf),
+        "Decoding under the syntax": patch.object(rapid, "fuse", best_guess),
+    }
+    digits, extractor, read = FieldFilter.load(), Extractor([FOUR_DIGITS], reader), {}
+    header("Taken out", "Recall", "Precision", "F1", "Width read")
+    for name, change in runs.items():
+        widths, lines = [], ""
+        with change:
+            for scan in sorted(VAL.glob("*.jpg")):
+                found = [{"value": f.value, "box": f.box} for f in extractor(digits.filter(scan))]
+                lines += json.dumps({"image": scan.name, "fields": found}) + "\n"
+        read[name], figures = sum(widths), score("fields", VAL, lines)
+        share = f"{read[name] / read['Nothing']:.2f}"
+        row(name, figures["recall"], figures["precision"], figures["f1"], share)
+
+
+def described(*folders):
+    pool = Pool.load()
+    for page in read_coco(folders):
+        yield pool.describe(page_at(page.path, 0)), page.numbers
+
+
+def network(*paths):
+    def make_sheets():
+        corpora = (DATA / corpus / "train" for corpus in ("csafe", "poilus"))
+        return [sheets.make_sheet(*page) for page in described(*corpora)]
+
+    pages = [(page.layout, numbers) for page, numbers in described(VAL)]
+    labels = np.concatenate([label_components(*page).numbers for page in pages])
+    glyphs = load_glyphs(map(Path, paths))
+    runs = {
+        "Nothing": nullcontext(),
+        "Composed phrases": patch.object(crops, "_MOST_WITH_A_PHRASE", 0),
+        "The head that names digits": patch.object(losses, "_NAME_WEIGHT", 0),
+        "More turns for misjudged ink": patch.multiple(sheets, _HARD_OUTLIER=0, _HARD_DIGIT=0),
+        "Ruled lines and pen changes": patch.multiple(
+            canvas, _rule=lambda _, image: image, _change_pen=lambda _, image, __: image
         ),
     }
     header("Taken out", *(f"FPR at TPR {percent}%" for percent in (90, 95, 97)))
-    for name, (own, change) in runs.items():
+    for name, change in runs.items():
         with change, tempfile.TemporaryDirectory() as folder:
-            batches = crops.Crops(sheets, own, 0)
-            model = fit.fit_network(batches, None, STEPS, 0, Path(folder, "state"), lambda _: None)
-        network = Session(model)
-        logits = np.concatenate([describe_layout(page, network)[0][:, LOGIT] for page, _ in pages])
+            batch = crops.Crops(make_sheets(), glyphs, 0).batch
+            course = Course(FEATURES, batch, losses.feature_loss, None)
+            (model,) = fit_networks([course], STEPS, 0, Path(folder, "state"), lambda _: None)
+        session = Session(model)
+        logits = np.concatenate(
+            [describe_layout(layout, session)[0].features[:, LOGIT] for layout, _ in pages]
+        )
         cuts = np.quantile(logits[labels >= 0], [0.1, 0.05, 0.03], method="lower")
         row(name, *((logits[labels == OUTLIER] >= cut).mean() for cut in cuts))
 
 
 if __name__ == "__main__":
-    main(list(map(Path, sys.argv[1:])))
+    if sys.argv[1:2] not in (["reading"], ["network"]):
+        sys.exit(__doc__)
+    {"reading": reading, "network": network}[sys.argv[1]](*sys.argv[2:])

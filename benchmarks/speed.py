@@ -14,8 +14,7 @@ from skl2onnx import to_onnx
 from threadpoolctl import threadpool_limits
 
 from common import DATA, FOUR_DIGITS, component_rows, cpu_seconds, measured, score, whole_page_ocr
-from fieldfilter import Extractor, FieldFilter, Reading
-from fieldfilter._fields.rapid import read_regions
+from fieldfilter import Extractor, FieldFilter
 from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.session import Session
 from fieldfilter._selection.evaluate import prepare, run_trials
@@ -75,25 +74,17 @@ def pool_against_one_member():
 
 
 def extraction_against_whole_pages():
-    digits, peer = FieldFilter.load(), whole_page_ocr()
-    decoded = Extractor([FOUR_DIGITS])
-    guessed = Extractor(
-        [FOUR_DIGITS], lambda regions: [Reading(r.text, 1) for r in read_regions(regions)]
-    )
+    digits, extractor, peer = FieldFilter.load(), Extractor([FOUR_DIGITS]), whole_page_ocr()
 
-    def by_extractor(extractor):
-        return lambda scan: [(field.value, field.box) for field in extractor(digits.filter(scan))]
+    def ours(scan):
+        return [(field.value, field.box) for field in extractor(digits.filter(scan))]
 
     def whole_page(scan):
         return [
             (v, box) for text, box in peer(scan) for v in re.findall(r"(?<!\d)\d{4}(?!\d)", text)
         ]
 
-    ways = {
-        "whole-page RapidOCR": whole_page,
-        "ours": by_extractor(decoded),
-        "ours, best guess only": by_extractor(guessed),
-    }
+    ways = {"whole-page RapidOCR": whole_page, "ours": ours}
     seconds, lines = dict.fromkeys(ways, 0), dict.fromkeys(ways, "")
     for way in ways.values():
         way(SCANS[0])

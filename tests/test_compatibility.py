@@ -135,7 +135,7 @@ def fixed_layout():
 def test_feature_version_1_and_the_stored_members_give_the_same_numbers():
     pool = Pool.load(STORED / "pool")
     expected = json.loads((STORED / "expected.json").read_text())
-    features, _ = describe_layout(fixed_layout(), pool.network)
+    features = describe_layout(fixed_layout(), pool.network)[0].features
     assert pool.fingerprint == expected["fingerprint"]
     assert features == pytest.approx(np.array(expected["features"]), abs=0.02)
     for member in pool.ids:

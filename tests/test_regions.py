@@ -43,6 +43,19 @@ def test_a_rejected_digit_does_not_break_its_number(page, result):
     assert list(region._parts) == [component._index for component in own]
 
 
+def test_a_digit_that_touches_the_line_above_does_not_shrink_its_number(digits, page, result):
+    def crop_height(result):
+        return len(max(result.regions, key=lambda region: iou(region.box, box)).image)
+
+    box = true_boxes()["17432483"]
+    own = sorted((c for c in result.components if iou(c.box, box) > 0.03), key=lambda c: c.box.x)
+    x, y, _, height = own[4].box
+    x += int(own[4].mask[1].argmax())
+    joined = page.image.copy()
+    cv2.line(joined, (x, y + 2), (x + height // 2, y - 3 * height // 2), 40, 3)
+    assert crop_height(digits.filter(joined)) < 1.6 * crop_height(result)
+
+
 def test_a_regions_image_is_padded_dark_ink_on_white(digits, page):
     region = max(digits.filter(255 - page.image // 2).regions, key=lambda region: region.box.width)
     assert region.image.dtype == np.uint8

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 
 from fieldfilter import Character
 from fieldfilter._fields.closer import worth_reading
+from fieldfilter._fields.decode import decode
 from fieldfilter._fields.fusion import fuse
+from fieldfilter._fields.syntax import parse_fields
 from fieldfilter._pool.decide import result_of
 from fieldfilter._pool.pool import Pool
 from fieldfilter._vision.ctc import character_frames
@@ -43,7 +45,7 @@ def believing(shipped, described, parts):
     return result_of(shipped, "", with_logits(described, logits), logits)
 
 
-@pytest.mark.parametrize("seen", [[0, 1, 2], [5, 6, 7], [3, 4], [0, 1, 6, 7]])
+@pytest.mark.parametrize("seen", [[0, 1, 2], [5, 6, 7], [3, 4], [0, 1, 6, 7], [0, 1, 2, 5, 6]])
 def test_a_number_that_the_filter_cut_is_read_whole_and_once(shipped, described, code, seen):
     result = believing(shipped, described, [code[place] for place in seen])
     assert all(len(region.components) < len(code) for region in result.regions)
@@ -84,7 +86,7 @@ def test_the_speller_settles_the_recognisers_doubts(shipped, described, code, fo
         if own
     ]
     reading = fuse(region, characters)
-    assert reading.text == CODE
+    assert [f.value for f in decode(region, reading, parse_fields(None))] == [CODE]
     assert all(0.97 < sum(c.alternatives.values()) < 1.001 for c in reading.characters)
 
 
@@ -98,7 +100,8 @@ def test_letters_beside_a_number_stay_the_recognisers(shipped, described, code):
 
 def test_either_opinion_may_be_empty(shipped, described, code, result):
     (region,) = believing(shipped, described, code).regions
-    assert fuse(region, []).text.replace(" ", "") == CODE
+    offered = [text for c in fuse(region, []).characters for text in c.alternatives]
+    assert "".join(filter(str.isdigit, offered)) == CODE
     word = min(result.components, key=lambda component: component.score)
     assert fuse(replace(region, box=word.box, components=(word,)), []).text == ""
 

@@ -21,10 +21,11 @@ def worth_reading(result: FilterResult, digits: int) -> list[Region]:
     """The regions that may hold so many digits, mended. No ink is in two of them."""
     kept: list[Region] = []
     taken: set[int] = set()
+    region_of = {part: parts for parts in (r._parts for r in result.regions) for part in parts}
     for region in sorted(result.regions, key=lambda region: -region._room):
         if region._room < _WORTH_A_LOOK * digits or taken.intersection(region._parts):
             continue
-        region = _mended(region, result, taken)
+        region = _mended(region, result, region_of, taken)
         if _TRUST * _count(region) + (1 - _TRUST) * region._room >= _WORTH_READING * digits:
             kept.append(region)
             taken.update(region._parts)
@@ -37,21 +38,24 @@ def _count(region: Region) -> float:
     return float(spelling.digits[(spelling.columns >= 0) & (spelling.columns <= width)].sum())
 
 
-def _mended(region: Region, result: FilterResult, taken: set[int]) -> Region:
+def _mended(
+    region: Region, result: FilterResult, region_of: dict[int, tuple[int, ...]], taken: set[int]
+) -> Region:
     for _ in range(_MOST_ROUNDS):
-        beyond = _digits_beyond(region)
-        parts = region._pixels.widened(region._parts, beyond) if len(beyond) else region._parts
-        held = tuple(result.components[part] for part in parts if part not in taken)
-        if len(held) == len(region.components):
+        beside = set(region._pixels.ink_beside(region._parts, _own_digits(region))) - taken
+        if not beside:
             break
+        # Another region comes whole, or the rest of its number would be lost.
+        parts = beside.union(region._parts, *(region_of.get(part, ()) for part in beside))
+        held = tuple(result.components[part] for part in region._pixels.in_order(parts))
         region = replace(region, box=enclose(part.box for part in held), components=held)
     return region
 
 
-def _digits_beyond(region: Region) -> np.ndarray:
-    """The columns of the digits outside the region's ink that go on from those inside it."""
+def _own_digits(region: Region) -> np.ndarray:
+    """The columns of the digits inside the region's ink, and of those that go on from them."""
     spelling, (_, height) = region._spelling, region._pixels.region_size(region._parts)
     columns = spelling.columns[spelling.digits.sum(axis=1) > _SURE]
     inside = (columns >= region._ink.min()) & (columns <= region._ink.max())
     chain = np.cumsum(np.diff(columns, prepend=-np.inf) > _LONGEST_STEP * height)
-    return np.asarray(columns[np.isin(chain, chain[inside]) & ~inside])
+    return np.asarray(columns[np.isin(chain, chain[inside])])

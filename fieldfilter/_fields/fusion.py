@@ -13,8 +13,9 @@ from fieldfilter._types import Character, Reading, Region
 # An opinion is the odds of nothing, of a character that is no digit, and of each digit.
 _NOTHING, _OTHER, _ZERO = range(3)
 # Neither is ever sure: this much is added to each of their odds.
-_READER_DOUBT = np.array([0.05, 0.01] + [0.01] * 10)
-_SPELLER_DOUBT = np.array([0.02, 0.02] + [0.005] * 10)
+_READER_DOUBT = np.array([0.02, 0.01] + [0.01] * 10)
+_SPELLER_DOUBT = np.array([0.003, 0.003] + [0.001] * 10)
+_SPELLER_WEIGHT = 0.5  # on hands unlike those that it learnt from, it is too sure
 _MISSED_GAP = 0.15  # the recogniser often writes no space
 _FARTHEST = 0.6  # between two opinions of one character, in heights of the crop
 _LEAST_ALTERNATIVE = 0.002
@@ -65,7 +66,7 @@ def fuse(region: Region, characters: Sequence[Character]) -> Reading:
 
 
 def _product(read: np.ndarray, spelled: np.ndarray) -> np.ndarray:
-    return np.asarray((read + _READER_DOUBT) * (spelled + _SPELLER_DOUBT))
+    return np.asarray((read + _READER_DOUBT) * (spelled + _SPELLER_DOUBT) ** _SPELLER_WEIGHT)
 
 
 def _opinion(character: Character) -> np.ndarray:

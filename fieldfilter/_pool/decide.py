@@ -4,7 +4,7 @@ import numpy as np
 
 from fieldfilter._pool.pool import Pool
 from fieldfilter._types import Box, Component, FilterResult, Region, enclose
-from fieldfilter._vision.features import LOGIT, Described
+from fieldfilter._vision.features import Described
 from fieldfilter._vision.pixels import PagePixels
 from fieldfilter._vision.regions import find_runs, with_logits
 
@@ -19,7 +19,7 @@ def decide(pool: Pool, member: str, described: Described) -> FilterResult:
 
 def result_of(pool: Pool, member: str, described: Described, scores: np.ndarray) -> FilterResult:
     layout = described.layout
-    pixels = PagePixels(layout, described.features[:, LOGIT], pool.speller, described.spellings)
+    pixels = PagePixels(described, pool.speller)
     boxes = layout.page_boxes(layout.boxes)
     components = tuple(
         Component(Box(*box), score, score > 0, index, pixels)

@@ -26,6 +26,7 @@ _STRIP_PIXELS = 1_500_000
 _STRIP_OVERLAP = 3 * ALIGN
 _SURE_OF_TURN, _TURN_MARGIN = 0.75, 0.25  # the upright vote once turned, and its gain
 _FEWEST_TO_TURN = 12  # components; a lone 6 or 9 says nothing of which way is up
+_TWO_LINES, _LEAST_BODY = 1.5, 0.6  # in writing heights
 
 # From darkness (1, 1, h, w) to the maps `cells` (1, c, h/4, w/4), whose last channel is the digit
 # logit, and `turns` (1, 4, h/16, w/16), the logits of 0, 90, 180 and 270 degrees anticlockwise.
@@ -35,6 +36,7 @@ Network = Callable[[np.ndarray], list[np.ndarray]]
 class Described(NamedTuple):
     layout: Layout
     features: np.ndarray  # (components, features) float32
+    bodies: np.ndarray  # the layout's boxes, but of a digit joined to another line only the digit's
     # Of the regions looked at so far, by their components. All members of a pool share them.
     spellings: dict[tuple[int, ...], Spelling]
 
@@ -45,29 +47,28 @@ def feature_count(network: Network) -> int:
 
 def describe_page(page: Page, network: Network) -> Described:
     """Segment the page the right way up, and compute its components' features."""
-    layout = segment(page)
-    features, turns = describe_layout(layout, network)
-    best, vote = Described(layout, features, {}), max(_SURE_OF_TURN, turns[0] + _TURN_MARGIN)
-    if len(layout) >= _FEWEST_TO_TURN and vote < 1:
+    best, turns = describe_layout(segment(page), network)
+    vote = max(_SURE_OF_TURN, turns[0] + _TURN_MARGIN)
+    if len(best.layout) >= _FEWEST_TO_TURN and vote < 1:
         # Size is measured wrongly on a sideways page, so its vote only names suspects.
         for quarter in 1 + np.flatnonzero(turns[1:] > 0.1):
-            turned = segment(page, 90 * int(quarter))
-            turned_features, turned_turns = describe_layout(turned, network)
-            if len(turned) >= _FEWEST_TO_TURN and turned_turns[0] > vote:
-                best, vote = Described(turned, turned_features, {}), turned_turns[0]
+            turned, turned_turns = describe_layout(segment(page, 90 * int(quarter)), network)
+            if len(turned.layout) >= _FEWEST_TO_TURN and turned_turns[0] > vote:
+                best, vote = turned, turned_turns[0]
     return best
 
 
-def describe_layout(layout: Layout, network: Network) -> tuple[np.ndarray, np.ndarray]:
-    """Feature rows, and the ink's vote on how the layout is turned."""
+def describe_layout(layout: Layout, network: Network) -> tuple[Described, np.ndarray]:
+    """The description, and the ink's vote on how the layout is turned."""
     if not len(layout):
-        return np.zeros((0, feature_count(network)), np.float32), np.array([1.0, 0, 0, 0])
+        features = np.zeros((0, feature_count(network)), np.float32)
+        return Described(layout, features, layout.boxes, {}), np.array([1.0, 0, 0, 0])
     image, rows, columns = _network_input(layout)
     cells, turns = _run_in_strips(network, image)
 
     # Each component's ink falls in a few cells, so pool over those and not over its pixels.
-    cell = rows // STRIDE * cells.shape[2] + columns // STRIDE
-    pairs, counts = np.unique(layout.owners * cells[0].size + cell, return_counts=True)
+    ink_cells = rows // STRIDE * cells.shape[2] + columns // STRIDE
+    pairs, counts = np.unique(layout.owners * cells[0].size + ink_cells, return_counts=True)
     owner, cell = np.divmod(pairs, cells[0].size)
     starts = np.searchsorted(owner, np.arange(len(layout)))
     values = np.take(cells.reshape(len(cells), -1), cell, axis=1)
@@ -77,10 +78,26 @@ def describe_layout(layout: Layout, network: Network) -> tuple[np.ndarray, np.nd
 
     width, height = layout.boxes[:, 2:].T / layout.writing_height
     geometry = np.log([width, height, layout.areas / layout.writing_height**2])
-    features = np.vstack([pooled, peak, geometry]).T
+    features = np.ascontiguousarray(np.vstack([pooled, peak, geometry]).T, np.float32)
+    bodies = _bodies(layout, cells[-1].ravel(), ink_cells, peak)
 
     odds = np.exp(turns - turns.max(axis=0))[:, rows[::16] // ALIGN, columns[::16] // ALIGN]
-    return np.ascontiguousarray(features, np.float32), (odds / odds.sum(axis=0)).mean(axis=1)
+    return Described(layout, features, bodies, {}), (odds / odds.sum(axis=0)).mean(axis=1)
+
+
+def _bodies(
+    layout: Layout, logits: np.ndarray, ink_cells: np.ndarray, peak: np.ndarray
+) -> np.ndarray:
+    """A tall component shrinks to its most digit-like ink, if that is much less tall."""
+    bodies, ends = layout.boxes.copy(), np.cumsum(layout.areas)
+    tall = bodies[:, 3] > _TWO_LINES * layout.writing_height
+    for index in np.flatnonzero(tall & (peak > 0)):
+        own = np.arange(ends[index] - layout.areas[index], ends[index])
+        own = own[logits[ink_cells[own]] > min(peak[index] - 3, 0)]
+        body = cv2.boundingRect(np.column_stack([layout.columns[own], layout.rows[own]]))
+        if _LEAST_BODY * layout.writing_height < body[3] < 0.75 * bodies[index, 3]:
+            bodies[index] = body
+    return bodies
 
 
 def _network_input(layout: Layout) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,5 +1,6 @@
 """Cut components and regions out of the page, at the page's own resolution."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,7 +8,7 @@ import cv2
 import numpy as np
 
 from fieldfilter._types import Box, Spelling
-from fieldfilter._vision.features import Network
+from fieldfilter._vision.features import LOGIT, Described, Network
 from fieldfilter._vision.layout import Layout
 from fieldfilter._vision.spelling import Band, spell
 
@@ -17,10 +18,16 @@ _HALF_DIGIT = 0.15  # the least that a digit reaches to each side of its middle,
 
 @dataclass(frozen=True)
 class PagePixels:
-    layout: Layout
-    logits: np.ndarray
+    described: Described
     speller: Network
-    spellings: dict[tuple[int, ...], Spelling]
+
+    @property
+    def layout(self) -> Layout:
+        return self.described.layout
+
+    @property
+    def logits(self) -> np.ndarray:
+        return self.described.features[:, LOGIT]
 
     @cached_property
     def _starts(self) -> np.ndarray:
@@ -58,35 +65,44 @@ class PagePixels:
 
     def region_ink(self, parts: tuple[int, ...]) -> np.ndarray:
         to_crop = np.linalg.inv(self._frame(parts)[0])[0]
-        x, y, width, height = self.layout.boxes[list(parts)].T
+        x, y, width, height = self.described.bodies[list(parts)].T
         return np.column_stack([x, x + width]) * to_crop[0] + (
             (y + height / 2) * to_crop[1] + to_crop[2]
         ).reshape(-1, 1)
 
     def region_spelling(self, parts: tuple[int, ...]) -> Spelling:
-        if parts not in self.spellings:
+        spellings = self.described.spellings
+        if parts not in spellings:
             found = spell(self.layout, self._band(parts), self.speller)
             step, _, left = self._frame(parts)[0][0]
-            self.spellings[parts] = found._replace(
+            spellings[parts] = found._replace(
                 columns=(found.columns - left) / step, frames=(found.frames - left) / step
             )
-        return self.spellings[parts]
+        return spellings[parts]
 
-    def widened(self, parts: tuple[int, ...], columns: np.ndarray) -> tuple[int, ...]:
-        """With the rest of the line's ink, out to some columns beyond the region's image."""
+    def ink_beside(self, parts: tuple[int, ...], columns: np.ndarray) -> list[int]:
+        """The line's components past a region's ends, out to digits at columns of its image."""
+        if not len(columns):
+            return []
         band, (step, _, left) = self._band(parts), self._frame(parts)[0][0]
         low, high = left + step * columns.min(), left + step * columns.max()
-        x, y, width, height = self.layout.boxes.T
+        x, y, width, height = self.described.bodies.T
         centre, reach = x + width / 2, _HALF_DIGIT * band.height
         below_top = y + height / 2 - self.layout.slope * centre - band.top
-        wanted = (low < band.left) & (centre < band.left) & (x + width > low - reach)
-        wanted |= (high > band.right) & (centre > band.right) & (x < high + reach)
-        wanted &= (below_top > 0) & (below_top < band.height) & (height < 2 * band.height)
-        wanted[list(parts)] = True
-        return tuple(sorted(np.flatnonzero(wanted).tolist(), key=centre.__getitem__))
+        wanted = (centre < band.left) & (x + width > low - reach)
+        wanted |= (centre > band.right) & (x < high + reach)
+        on_the_line = (below_top > 0) & (below_top < band.height) & (height < 2 * band.height)
+        # A digit that touches another line has its middle elsewhere, but still covers this one's.
+        joined = np.abs(below_top - band.height / 2) < height / 2 - 0.2 * band.height
+        wanted &= on_the_line | joined & (width < 3 * band.height)
+        return list(np.flatnonzero(wanted).tolist())
+
+    def in_order(self, parts: Iterable[int]) -> list[int]:
+        x, _, width, _ = self.described.bodies.T
+        return sorted(parts, key=lambda part: (x[part] + width[part] / 2, part))
 
     def _band(self, parts: tuple[int, ...]) -> Band:
-        x, y, width, height = self.layout.boxes[list(parts)].T
+        x, y, width, height = self.described.bodies[list(parts)].T
         top = y - self.layout.slope * (x + width / 2)
         # Brackets and words that came along must not shrink the digits in the reader's eye.
         framed = self.logits[list(parts)] >= min(0, self.logits[list(parts)].max() - 2)

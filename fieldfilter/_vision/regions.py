@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from fieldfilter._vision.features import LOGIT, PEAK, Described
-from fieldfilter._vision.layout import Layout
 
 # Which rejected components join, and how far each reaches, follow the network and not the member.
 # So the members of a pool mostly give the same regions, and `select` reads each of them once.
@@ -26,10 +25,11 @@ class Run(NamedTuple):
 class _Marks:
     """The components on a coarse grid, with the page's slope taken out."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, described: Described) -> None:
+        layout = described.layout
         cell = max(layout.writing_height / _CELLS_PER_HEIGHT, 2)
         self.writing = layout.writing_height / cell
-        self.left, top, self.width, self.height = layout.boxes.T / cell
+        self.left, top, self.width, self.height = described.bodies.T / cell
         self.right, self.centre = self.left + self.width, self.left + self.width / 2
         self.middle = top + self.height / 2 - layout.slope * self.centre
         self.middle += self.writing - self.middle.min()
@@ -69,7 +69,7 @@ def find_runs(described: Described, accepted: np.ndarray) -> list[Run]:
     """Runs that hold each accepted component once, from the top of the page down."""
     if not accepted.any():
         return []
-    marks, features = _Marks(described.layout), described.features
+    marks, features = _Marks(described), described.features
     height = marks.height / marks.writing
     # A digit joined to a letter shows in the peak, where the mean hides it.
     logit = np.maximum(features[:, LOGIT], features[:, PEAK] - 3)

@@ -59,5 +59,11 @@ def spell(layout: Layout, band: Band, speller: Network) -> Spelling:
     odds /= odds.sum(axis=1, keepdims=True)
     columns = left + (np.arange(frames) + 0.5) * FRAME * step
     digits_or_none = np.column_stack([odds[:, :ZERO].sum(axis=1), odds[:, ZERO:]])
-    peaks = [clearest for _, clearest, _ in character_frames(digits_or_none)]
-    return Spelling(columns[peaks], odds[peaks, ZERO:], columns, odds[:, OUTSIDE])
+    places = list(character_frames(digits_or_none))
+    # A digit that may be in either of two frames is surer than it is in each.
+    digits = np.reshape(
+        [odds[first : last + 1, ZERO:].sum(axis=0) for first, _, last in places], (-1, 10)
+    )
+    digits /= digits.sum(axis=1, keepdims=True).clip(1)
+    peaks = [clearest for _, clearest, _ in places]
+    return Spelling(columns[peaks], digits, columns, odds[:, OUTSIDE])

@@ -54,10 +54,6 @@ class Checkpoint:
     def network(self) -> Path:
         return self.folder / "network.pt"
 
-    @property
-    def speller(self) -> Path:
-        return self.folder / "speller.pt"
-
     def ratings(self) -> Ratings:
         path = self.folder / "search.json"
         rows = read_json(path, _MOST_BYTES) if path.exists() else []

@@ -46,7 +46,7 @@ def train_networks(
 
     Even for new ones, `base` turns the pages upright and shows which of their ink is hard.
     """
-    from fieldfilter_training._network.fit import fit_network
+    from fieldfilter_training._network.fit import Course, fit_networks
     from fieldfilter_training._network.losses import feature_loss, speller_loss
     from fieldfilter_training._network.model import FEATURES, SPELLER
 
@@ -57,12 +57,11 @@ def train_networks(
         for sheet in run(_sheet, page_tasks(samples)):
             sheets.append(sheet)
             advance(1)
-    network = fit_network(
-        FEATURES, Crops(sheets, glyphs, seed), feature_loss, base.network.model if tune else None,
-        steps, seed, checkpoint.network, progress("Feature network", steps),
-    )  # fmt: skip
-    speller = fit_network(
-        SPELLER, Strips(sheets, glyphs, seed), speller_loss, base.speller.model if tune else None,
-        steps, seed, checkpoint.speller, progress("Speller", steps),
-    )  # fmt: skip
+    starts = (base.network.model, base.speller.model) if tune else (None, None)
+    courses = [
+        Course(FEATURES, Crops(sheets, glyphs, seed).batch, feature_loss, starts[0]),
+        Course(SPELLER, Strips(sheets, glyphs, seed).batch, speller_loss, starts[1]),
+    ]
+    advance = progress("Network steps", steps)
+    network, speller = fit_networks(courses, steps, seed, checkpoint.network, advance)
     return network, speller

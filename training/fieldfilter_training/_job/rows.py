@@ -53,7 +53,7 @@ def describe_task(network: Session, task: PageTask) -> Described:
 
 
 def _page_rows(network: Session, task: PageTask) -> bytes:
-    layout, features, _ = describe_task(network, task)
+    layout, features, *_ = describe_task(network, task)
     labels = label_components(layout, task[0].numbers)
     known = labels.numbers != UNKNOWN
     buffer = io.BytesIO()
