@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 from hypothesis import given, settings
@@ -43,17 +45,18 @@ def test_a_rejected_digit_does_not_break_its_number(page, result):
     assert list(region._parts) == [component._index for component in own]
 
 
-def test_a_digit_that_touches_the_line_above_does_not_shrink_its_number(digits, page, result):
-    def crop_height(result):
-        return len(max(result.regions, key=lambda region: iou(region.box, box)).image)
-
+def test_a_digit_that_touches_the_line_above_is_framed_by_its_own_ink(page, result):
     box = true_boxes()["17432483"]
-    own = sorted((c for c in result.components if iou(c.box, box) > 0.03), key=lambda c: c.box.x)
-    x, y, _, height = own[4].box
-    x += int(own[4].mask[1].argmax())
-    joined = page.image.copy()
-    cv2.line(joined, (x, y + 2), (x + height // 2, y - 3 * height // 2), 40, 3)
-    assert crop_height(digits.filter(joined)) < 1.6 * crop_height(result)
+    digit = next(c for c in result.components if iou(c.box, box) > 0.05)
+    x, y, _, height = digit.box
+    x += int(digit.mask[1].argmax())
+    joined = cv2.line(page.image.copy(), (x, y + 2), (x + 5, y - 2 * height), 40, 3)
+    described = Pool.load().describe(replace(page, image=joined))
+    layout = described.layout
+    boxes, bodies = layout.page_boxes(layout.boxes), layout.page_boxes(described.bodies)
+    index = np.argmax([iou(digit.box, other) for other in boxes])
+    assert boxes[index, 3] > 2.9 * height
+    assert iou(bodies[index], digit.box) > 0.5
 
 
 def test_a_regions_image_is_padded_dark_ink_on_white(digits, page):

@@ -100,8 +100,8 @@ def test_letters_beside_a_number_stay_the_recognisers(shipped, described, code):
 
 def test_either_opinion_may_be_empty(shipped, described, code, result):
     (region,) = believing(shipped, described, code).regions
-    offered = [text for c in fuse(region, []).characters for text in c.alternatives]
-    assert "".join(filter(str.isdigit, offered)) == CODE
+    offered = (odds for c in fuse(region, []).characters for odds in c.alternatives.items())
+    assert "".join(text for text, chance in offered if text.isdigit() and chance > 0.1) == CODE
     word = min(result.components, key=lambda component: component.score)
     assert fuse(replace(region, box=word.box, components=(word,)), []).text == ""
 
