@@ -127,10 +127,10 @@ def _train(parser: argparse.ArgumentParser) -> None:
     add("--population", type=_ranged(int, 2, 1000), default=40, metavar="N", help="default: 40")
     add("--generations", type=_ranged(int, 0, 10_000), default=12, metavar="N", help="default: 12")
     add("--seed", type=_ranged(int, 0, 2**32 - 1), default=0, metavar="N", help="default: 0")
-    _pool(parser, "the pool that has the network to start from")
+    _pool(parser, "the pool that has the networks to start from")
     add("--network", choices=("keep", "tune", "new"), default="keep", help="default: keep")
     add("--steps", type=_ranged(int, 1, 10**7), metavar="N",
-        help="to train the network (default: by the pages)")  # fmt: skip
+        help="to train the networks (default: by the pages)")  # fmt: skip
     add("--glyphs", type=Path, action="append", default=[], metavar="FILE",
         help="a font, or an .npz of isolated digits, to compose training lines from")  # fmt: skip
     add("--check", type=Path, metavar="DATA",
