@@ -10,7 +10,7 @@ import numpy as np
 
 from fieldfilter._types import FilterResult, Region, enclose
 
-_WORTH_A_LOOK, _WORTH_READING = 0.2, 0.7  # as shares of the digits that a field needs
+_WORTH_A_LOOK, _WORTH_READING = 0.2, 0.6  # as shares of the digits that a field needs
 _TRUST = 0.8  # in the speller's count of digits, against the filter's
 _SURE = 0.5  # that a digit is there
 _LONGEST_STEP = 1.7  # from one digit of a number to the next, in heights of the crop

@@ -13,7 +13,7 @@ from fieldfilter._types import Character, Reading, Region
 # An opinion is the odds of nothing, of a character that is no digit, and of each digit.
 _NOTHING, _OTHER, _ZERO = range(3)
 # Neither is ever sure: this much is added to each of their odds.
-_READER_DOUBT = np.array([0.02, 0.01] + [0.01] * 10)
+_READER_DOUBT = np.array([0.02, 0.01] + [0.03] * 10)
 _SPELLER_DOUBT = np.array([0.003, 0.003] + [0.001] * 10)
 _SPELLER_WEIGHT = 0.5  # on hands unlike those that it learnt from, it is too sure
 _MISSED_GAP = 0.15  # the recogniser often writes no space
