@@ -16,13 +16,13 @@ from unittest.mock import patch
 import numpy as np
 
 from common import DATA, FOUR_DIGITS, header, row, score
-from fieldfilter import Character, Extractor, FieldFilter, Reading
+from fieldfilter import Extractor, FieldFilter, Reading
 from fieldfilter._fields import closer, rapid
 from fieldfilter._pages.read import page_at
 from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.session import Session
 from fieldfilter._selection.coco import read_coco
-from fieldfilter._vision import features
+from fieldfilter._vision import features, pixels
 from fieldfilter._vision.features import LOGIT, describe_layout
 from fieldfilter_training._labelling import OUTLIER, label_components
 from fieldfilter_training._network import canvas, crops, losses, sheets
@@ -39,27 +39,27 @@ def reading():
         return Reading("".join(character.text for character in characters), 1, characters)
 
     def best_guess(region, characters, fuse=rapid.fuse):
-        return unfused(
-            region, [Character(c.text, c.span) for c in fuse(region, characters).characters]
-        )
+        return Reading(fuse(region, characters).text, 1)
 
-    def reader(regions):
+    def counted(regions, recognise=rapid.recognise):
         widths.extend(region.image.shape[1] / len(region.image) for region in regions)
-        return rapid.read_regions(regions)
+        return recognise(regions)
 
     runs = {
         "Nothing": nullcontext(),
-        "The speller's second opinion": patch.object(rapid, "fuse", unfused),
+        "The speller's reading": patch.multiple(rapid, fuse=unfused, beyond_doubt=lambda _: None),
+        "Sparing the recogniser what is sure": patch.object(rapid, "beyond_doubt", lambda _: None),
+        "Spelling at three slants": patch.object(pixels, "_SLANTS", (0,)),
         "Mending regions": patch.object(closer, "_MOST_ROUNDS", 0),
         "Screening regions": patch.multiple(closer, _WORTH_A_LOOK=0, _WORTH_READING=0),
         "Framing digits that touch another line": patch.object(features, "_TWO_LINES", np.inf),
         "Decoding under the syntax": patch.object(rapid, "fuse", best_guess),
     }
-    digits, extractor, read = FieldFilter.load(), Extractor([FOUR_DIGITS], reader), {}
+    digits, extractor, read = FieldFilter.load(), Extractor([FOUR_DIGITS]), {}
     header("Taken out", "Recall", "Precision", "F1", "Width read")
     for name, change in runs.items():
         widths, lines = [], ""
-        with change:
+        with change, patch.object(rapid, "recognise", counted):
             for scan in sorted(VAL.glob("*.jpg")):
                 found = [{"value": f.value, "box": f.box} for f in extractor(digits.filter(scan))]
                 lines += json.dumps({"image": scan.name, "fields": found}) + "\n"

@@ -86,7 +86,7 @@ def zip_region(result):
     return max(result.regions, key=lambda region: iou(region.box, true_boxes()["70472"]))
 
 
-def spelled(region, *places):
+def spelled(region, *places, field="zip"):
     step = region.image.shape[1] / len(places)
     odds = [{place: 1.0} if isinstance(place, str) else place for place in places]
     characters = [
@@ -94,13 +94,18 @@ def spelled(region, *places):
         for i, own in enumerate(odds)
     ]
     reading = Reading("".join(character.text for character in characters), 0.9, characters)
-    return [field.value for field in decode(region, reading, parse_fields(["zip"]))]
+    return [found.value for found in decode(region, reading, parse_fields([field]))]
 
 
 def test_decoding_finds_what_a_regex_on_the_best_guess_misses(zip_region):
     assert spelled(zip_region, "7", {"O": 0.7, "0": 0.3}, "4", "7", "2") == ["70472"]
     assert spelled(zip_region, "7", "0", "4", {"": 0.6, "7": 0.4}, "2") == ["70472"]
     assert spelled(zip_region, "7", "0", "4", "7", "2", {"1": 0.55, "": 0.45}) == ["70472"]
+
+
+def test_doubt_about_separators_does_not_lose_a_field(zip_region):
+    gap = {" ": 0.6, "": 0.4}
+    assert spelled(zip_region, "7", gap, "0", gap, "4", field=r"n=\d ?\d ?\d") == ["7 0 4"]
 
 
 def test_decoding_does_not_force_a_field(zip_region):

@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fieldfilter import Character
+from fieldfilter._fields import rapid
 from fieldfilter._fields.closer import worth_reading
 from fieldfilter._fields.decode import decode
-from fieldfilter._fields.fusion import fuse
+from fieldfilter._fields.fusion import beyond_doubt, fuse
 from fieldfilter._fields.syntax import parse_fields
 from fieldfilter._pool.decide import result_of
 from fieldfilter._pool.pool import Pool
@@ -96,6 +97,27 @@ def test_letters_beside_a_number_stay_the_recognisers(shipped, described, code):
     width, height = region.image.shape[::-1]
     letter = Character("A", (width + height, width + 2 * height), {"A": 1.0})
     assert fuse(region, [*digits, letter]).text == CODE + "A"
+
+
+def test_only_what_is_in_doubt_goes_to_the_recogniser(
+    shipped, described, code, result, monkeypatch
+):
+    (number,) = believing(shipped, described, code).regions
+    word = min(result.components, key=lambda component: component.score)
+    word = replace(number, box=word.box, components=(word,))
+    asked = []
+    monkeypatch.setattr(rapid, "recognise", lambda regions: asked.extend(regions) or [[]])
+    assert [reading.text for reading in rapid.read_regions([word, number])] == ["", CODE]
+    assert asked == [word]
+
+
+def test_a_number_with_other_ink_is_never_beyond_doubt(shipped, described, code, result):
+    (number,) = believing(shipped, described, code).regions
+    x, y, _, height = number.box
+    line = (c for c in result.components if abs(c.box.y - y) < height / 2 and c.box.x < x)
+    held = (max(line, key=lambda c: c.box.x), *number.components)
+    assert beyond_doubt(number).text == CODE
+    assert beyond_doubt(replace(number, components=held)) is None
 
 
 def test_either_opinion_may_be_empty(shipped, described, code, result):

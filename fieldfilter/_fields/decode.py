@@ -1,13 +1,11 @@
 """Find the fields in a reading, among all the texts that its characters could spell."""
 
-import heapq
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from fieldfilter._fields.syntax import Syntax, find_matches
+from fieldfilter._fields.syntax import Syntax, bare, find_matches
 from fieldfilter._types import Box, Character, Field, Reading, Region, enclose
 
 _SPELLINGS = 48
@@ -22,10 +20,9 @@ _FIELD_ODDS = 5.0
 _DIGIT_OF = {letter: digit for digit, letters in _LOOKALIKES.items() for letter in letters}
 
 
-class _Spelling(NamedTuple):
-    chance: float
-    text: str
-    places: tuple[int, ...]  # which Character each letter of `text` came from
+# A text's chance, the text, and which Character each of its letters came from. Thousands are made
+# for one reading, so it is a plain tuple.
+_Spelling = tuple[float, str, tuple[int, ...]]
 
 
 def decode(
@@ -42,10 +39,11 @@ def decode(
         for name, value, start, end in matches:
             weight[name, value, places[start], places[end - 1]] += chance
 
-    # Spellings that differ only in where they start or end stand for the same field.
+    # Spellings that differ only in their separators or their ends stand for the same field.
     merged: dict[tuple[str, str, int, int], float] = defaultdict(float)
     for key in sorted(weight, key=weight.__getitem__, reverse=True):
-        same = (k for k in merged if k[:2] == key[:2] and k[2] <= key[3] and key[2] <= k[3])
+        here = (k for k in merged if k[0] == key[0] and k[2] <= key[3] and key[2] <= k[3])
+        same = (k for k in here if bare(k[1]) == bare(key[1]))
         merged[next(same, key)] += weight[key]
 
     sure = any(character.alternatives for character in characters)
@@ -71,16 +69,20 @@ def characters_of(region: Region, reading: Reading) -> Sequence[Character]:
 
 def _spellings(characters: Sequence[Character]) -> list[_Spelling]:
     """The likeliest texts, by beam search."""
-    beam = [_Spelling(1.0, "", ())]
+    beam: list[_Spelling] = [(1.0, "", ())]
     for place, character in enumerate(characters):
         options = _options(character)
         best = max(options.values())
-        longer = (
-            _Spelling(chance * odds / best, text + option, places + (place,) * len(option))
-            for chance, text, places in beam
-            for option, odds in options.items()
-        )
-        beam = heapq.nlargest(_SPELLINGS, (s for s in longer if s.chance >= _LEAST_CHANCE))
+        longer: list[_Spelling] = []
+        for option, odds in options.items():
+            share, added = odds / best, (place,) * len(option)
+            # The likeliest option keeps the whole beam, so nothing below its last can get in.
+            least = beam[-1][0] if len(beam) == _SPELLINGS else _LEAST_CHANCE
+            for chance, text, places in beam:
+                if chance * share < least:
+                    break
+                longer.append((chance * share, text + option, places + added))
+        beam = sorted(longer, reverse=True)[:_SPELLINGS]
     return beam
 
 

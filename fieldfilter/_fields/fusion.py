@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fieldfilter._types import Character, Reading, Region
+from fieldfilter._types import Character, Reading, Region, Spelling
 
 # An opinion is the odds of nothing, of a character that is no digit, and of each digit.
 _NOTHING, _OTHER, _ZERO = range(3)
@@ -18,14 +18,34 @@ _SPELLER_DOUBT = np.array([0.003, 0.003] + [0.001] * 10)
 _SPELLER_WEIGHT = 0.5  # on hands unlike those that it learnt from, it is too sure
 _MISSED_GAP = 0.15  # the recogniser often writes no space
 _FARTHEST = 0.6  # between two opinions of one character, in heights of the crop
+_WIDEST_HALF_DIGIT = 0.45  # in the same unit
+_BEYOND_DOUBT = 0.85
 _LEAST_ALTERNATIVE = 0.002
 _SILENT = np.eye(12)[_NOTHING]
 
 
+def beyond_doubt(region: Region) -> Reading | None:
+    """The speller's own reading, if it is sure that the region is one number and nothing else."""
+    height, (columns, digits) = len(region.image), _shown(region._spelling, region)
+    there = digits.sum(axis=1) > 0.5
+    chance = np.where(there, digits.max(axis=1), 1 - digits.sum(axis=1)).prod()
+    columns, digits = columns[there], digits[there]
+    if not len(columns):
+        return None
+    chance *= 1 - region._spelling.parted(columns[0], columns[-1])
+    unexplained = max(columns[0] - region._ink.min(), region._ink.max() - columns[-1])
+    if chance < _BEYOND_DOUBT or unexplained > _WIDEST_HALF_DIGIT * height:
+        return None
+    characters = [
+        _character(np.array([1 - odds.sum(), 0, *odds]), _span(column, height), None)
+        for column, odds in zip(columns, digits, strict=True)
+    ]
+    return Reading("".join(character.text for character in characters), float(chance), characters)
+
+
 def fuse(region: Region, characters: Sequence[Character]) -> Reading:
-    spelling, (height, width) = region._spelling, region.image.shape
-    shown = (spelling.columns >= 0) & (spelling.columns <= width)
-    columns, digits = spelling.columns[shown], spelling.digits[shown]
+    spelling, height = region._pixels.careful_spelling(region._parts), len(region.image)
+    columns, digits = _shown(spelling, region)
     middles = np.array([np.mean(character.span) for character in characters])
     none = 1 - digits.sum(axis=1)
 
@@ -48,7 +68,7 @@ def fuse(region: Region, characters: Sequence[Character]) -> Reading:
             fused.append(_character(read_alone[i], characters[i].span, characters[i]))
             last_digit = last_digit if not characters[i].text else None
             continue
-        span = columns[j] - 0.17 * height, columns[j] + 0.17 * height
+        span = _span(columns[j], height)
         if last_digit is not None:
             gap = spelling.parted(columns[last_digit], columns[j])
             odds = np.zeros(12)
@@ -63,6 +83,16 @@ def fuse(region: Region, characters: Sequence[Character]) -> Reading:
     chances = [c.alternatives[c.text] for c in fused if c.text]
     text = "".join(character.text for character in fused)
     return Reading(text, float(np.mean(chances)) if chances else 0.0, fused)
+
+
+def _shown(spelling: Spelling, region: Region) -> tuple[np.ndarray, np.ndarray]:
+    """The speller's columns and digits that lie in the region's image."""
+    shown = (spelling.columns >= 0) & (spelling.columns <= region.image.shape[1])
+    return spelling.columns[shown], spelling.digits[shown]
+
+
+def _span(column: float, height: int) -> tuple[float, float]:
+    return column - 0.17 * height, column + 0.17 * height
 
 
 def _product(read: np.ndarray, spelled: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The reference reader: RapidOCR's recogniser, with the speller as a second opinion.
+"""The reference reader: the speller, joined by RapidOCR's recogniser wherever it is in doubt.
 
 The recogniser is run directly, for its per-character odds.
 """
@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from fieldfilter._errors import needs_extra
-from fieldfilter._fields.fusion import fuse
+from fieldfilter._fields.fusion import beyond_doubt, fuse
 from fieldfilter._pool.session import Session
 from fieldfilter._types import Character, Reading, Region
 from fieldfilter._vision.ctc import character_frames
@@ -49,7 +49,10 @@ def _recogniser() -> tuple[Session, np.ndarray, list[str]]:
 
 
 def read_regions(regions: Sequence[Region]) -> list[Reading]:
-    return list(map(fuse, regions, recognise(regions)))
+    spelled = list(map(beyond_doubt, regions))
+    doubtful = [region for region, sure in zip(regions, spelled, strict=True) if not sure]
+    fused = map(fuse, doubtful, recognise(doubtful))
+    return [sure or next(fused) for sure in spelled]
 
 
 def recognise(regions: Sequence[Region]) -> list[list[Character]]:

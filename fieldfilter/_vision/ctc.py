@@ -1,6 +1,7 @@
 """From a network's frames, each with the odds of every class, to characters."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 import numpy as np
 
@@ -14,11 +15,12 @@ def character_frames(frames: np.ndarray) -> Iterator[tuple[int, int, int]]:
     """
     letters = 1 + frames[:, 1:].argmax(axis=1)
     letters[frames[:, 0] > _SURELY_BLANK] = 0
-    for run in np.split(np.arange(len(frames)), np.flatnonzero(np.diff(letters)) + 1):
-        if not letters[run[0]]:
-            continue
-        # A doubled letter has a blank between its two frames, however faint that blank is.
-        firm = run[frames[run, letters[run[0]]] > frames[run, 0]]
-        repeats = np.split(firm, np.flatnonzero(np.diff(firm) > 1) + 1) if len(firm) else [run]
-        for repeat in repeats:
-            yield int(repeat[0]), int(repeat[frames[repeat, 0].argmin()]), int(repeat[-1])
+    blanks = frames[:, 0].tolist()
+    firm = (frames[np.arange(len(frames)), letters] > frames[:, 0]).tolist()
+    for letter, group in groupby(range(len(frames)), letters.tolist().__getitem__):
+        if letter:
+            run = list(group)
+            # A doubled letter has a blank between its two frames, however faint that blank is.
+            repeats = [list(same) for is_firm, same in groupby(run, firm.__getitem__) if is_firm]
+            for repeat in repeats or [run]:
+                yield repeat[0], min(repeat, key=blanks.__getitem__), repeat[-1]

@@ -1,6 +1,7 @@
 """Cut a page into connected components, at the resolution that its writing needs."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -41,7 +42,7 @@ class Layout:
         """The component of each of `rows` and `columns`."""
         return np.repeat(np.arange(len(self)), self.areas)
 
-    @property
+    @cached_property
     def to_page(self) -> np.ndarray:
         """The 2×3 map from working to page coordinates, both measured from pixel corners."""
         from_unit_square = {

@@ -1,7 +1,7 @@
 """Cut components and regions out of the page, at the page's own resolution."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import cv2
@@ -14,12 +14,14 @@ from fieldfilter._vision.spelling import Band, spell
 
 _PAD_ALONG, _PAD_ACROSS = 0.2, 0.15  # of a region's height
 _HALF_DIGIT = 0.15  # the least that a digit reaches to each side of its middle, in the same unit
+_SLANTS = -0.2, 0, 0.2
 
 
 @dataclass(frozen=True)
 class PagePixels:
     described: Described
     speller: Network
+    _bands: dict[tuple[int, ...], Band] = field(default_factory=dict)
 
     @property
     def layout(self) -> Layout:
@@ -73,12 +75,18 @@ class PagePixels:
     def region_spelling(self, parts: tuple[int, ...]) -> Spelling:
         spellings = self.described.spellings
         if parts not in spellings:
-            found = spell(self.layout, self._band(parts), self.speller)
-            step, _, left = self._frame(parts)[0][0]
-            spellings[parts] = found._replace(
-                columns=(found.columns - left) / step, frames=(found.frames - left) / step
-            )
+            spellings[parts] = self._spell(parts, (0,))
         return spellings[parts]
+
+    def careful_spelling(self, parts: tuple[int, ...]) -> Spelling:
+        return self._spell(parts, _SLANTS)
+
+    def _spell(self, parts: tuple[int, ...], slants: tuple[float, ...]) -> Spelling:
+        found = spell(self.layout, self._band(parts), self.speller, slants)
+        step, _, left = self._frame(parts)[0][0]
+        return found._replace(
+            columns=(found.columns - left) / step, frames=(found.frames - left) / step
+        )
 
     def ink_beside(self, parts: tuple[int, ...], columns: np.ndarray) -> list[int]:
         """The line's components past a region's ends, out to digits at columns of its image."""
@@ -102,12 +110,19 @@ class PagePixels:
         return sorted(parts, key=lambda part: (x[part] + width[part] / 2, part))
 
     def _band(self, parts: tuple[int, ...]) -> Band:
+        if parts not in self._bands:
+            self._bands[parts] = self._measure_band(parts)
+        return self._bands[parts]
+
+    def _measure_band(self, parts: tuple[int, ...]) -> Band:
         x, y, width, height = self.described.bodies[list(parts)].T
         top = y - self.layout.slope * (x + width / 2)
         # Brackets and words that came along must not shrink the digits in the reader's eye.
         framed = self.logits[list(parts)] >= min(0, self.logits[list(parts)].max() - 2)
         top, height = top[framed], height[framed]
-        return Band(x.min(), (x + width).max(), top.min(), (top + height).max() - top.min())
+        return Band(
+            *map(float, (x.min(), (x + width).max(), top.min(), np.ptp([top, top + height])))
+        )
 
     def _frame(self, parts: tuple[int, ...]) -> tuple[np.ndarray, tuple[int, int]]:
         """The 3×3 map from a region's crop to the working image, and the crop's size."""

@@ -3,6 +3,7 @@
 FEATURE_VERSION covers its input and its classes too.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -38,8 +39,11 @@ def check_speller(speller: Network) -> None:
         raise ValueError("it does not give the odds of each class per frame")
 
 
-def spell(layout: Layout, band: Band, speller: Network) -> Spelling:
-    """What the speller reads in and around a band, by columns of the working image."""
+def spell(layout: Layout, band: Band, speller: Network, slants: Sequence[float] = (0,)) -> Spelling:
+    """What the speller reads in and around a band, by columns of the working image.
+
+    It reads the strip once at each slant, and takes the mean.
+    """
     size = max(band.height, _LEAST_SIZE * layout.writing_height)
     left, length = band.left - _MARGIN * size, band.right - band.left + 2 * _MARGIN * size
     step = max(size / DIGIT_HEIGHT, length / FRAME / _MOST_FRAMES)
@@ -54,9 +58,7 @@ def spell(layout: Layout, band: Band, speller: Network) -> Spelling:
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
     )  # fmt: skip
     strip = cv2.resize(strip, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    logits = speller(strip[None, None].astype(np.float32) / INK_LEVEL)[0][0, :, 0].T
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    odds /= odds.sum(axis=1, keepdims=True)
+    odds = np.mean([_frame_odds(strip, slant, speller) for slant in slants], axis=0)
     columns = left + (np.arange(frames) + 0.5) * FRAME * step
     digits_or_none = np.column_stack([odds[:, :ZERO].sum(axis=1), odds[:, ZERO:]])
     places = list(character_frames(digits_or_none))
@@ -67,3 +69,12 @@ def spell(layout: Layout, band: Band, speller: Network) -> Spelling:
     digits /= digits.sum(axis=1, keepdims=True).clip(1)
     peaks = [clearest for _, clearest, _ in places]
     return Spelling(columns[peaks], digits, columns, odds[:, OUTSIDE])
+
+
+def _frame_odds(strip: np.ndarray, slant: float, speller: Network) -> np.ndarray:
+    if slant:
+        shear = np.array([[1, slant, -slant * (STRIP_HEIGHT - 1) / 2], [0, 1, 0]])
+        strip = cv2.warpAffine(strip, shear, strip.shape[::-1])
+    logits = speller(strip[None, None].astype(np.float32) / INK_LEVEL)[0][0, :, 0].T
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
