@@ -117,9 +117,14 @@ class Region:
     def _pixels(self) -> Pixels:
         return self.components[0]._pixels
 
-    @property
+    @cached_property
     def _parts(self) -> tuple[int, ...]:
         return tuple(component._index for component in self.components)
+
+    @property
+    def _size(self) -> tuple[int, int]:
+        """The width and height of `image`, without cutting it."""
+        return self._pixels.region_size(self._parts)
 
     @cached_property
     def _ink(self) -> np.ndarray:

@@ -15,7 +15,7 @@ from fieldfilter._cli.arguments import build_parser
 from fieldfilter._pool.pool import Pool
 from fieldfilter._vision.features import describe_layout
 from fieldfilter._vision.layout import Layout
-from fieldfilter._vision.spelling import Band, spell
+from fieldfilter._vision.spelling import Band, look, spell
 from helpers import LETTER, LETTER_FIELDS, records, write_labels
 
 STORED = Path(__file__).parent / "stored" / "v1"
@@ -144,6 +144,6 @@ def test_feature_version_1_and_the_stored_members_give_the_same_numbers():
 
 def test_feature_version_1_gives_the_stored_speller_the_same_strip():
     expected = json.loads((STORED / "expected.json").read_text())
-    spelling = spell(fixed_layout(), FIXED_BAND, Pool.load(STORED / "pool").speller)
+    spelling = spell([look(fixed_layout(), FIXED_BAND, Pool.load(STORED / "pool").speller)])
     assert spelling.outside == pytest.approx(expected["outside"], abs=0.05)
     assert spelling.digits.sum(axis=0) == pytest.approx(expected["digit_counts"], abs=0.05)

@@ -34,7 +34,7 @@ def worth_reading(result: FilterResult, digits: int) -> list[Region]:
 
 
 def _count(region: Region) -> float:
-    spelling, (width, _) = region._spelling, region._pixels.region_size(region._parts)
+    spelling, (width, _) = region._spelling, region._size
     return float(spelling.digits[(spelling.columns >= 0) & (spelling.columns <= width)].sum())
 
 
@@ -54,7 +54,7 @@ def _mended(
 
 def _own_digits(region: Region) -> np.ndarray:
     """The columns of the digits inside the region's ink, and of those that go on from them."""
-    spelling, (_, height) = region._spelling, region._pixels.region_size(region._parts)
+    spelling, (_, height) = region._spelling, region._size
     columns = spelling.columns[spelling.digits.sum(axis=1) > _SURE]
     inside = (columns >= region._ink.min()) & (columns <= region._ink.max())
     chain = np.cumsum(np.diff(columns, prepend=-np.inf) > _LONGEST_STEP * height)

@@ -111,7 +111,7 @@ def _locate(region: Region, characters: Sequence[Character], first: int, last: i
     written[first : last + 1] = True
     distances = np.abs(region._ink.mean(axis=1, keepdims=True) - middles)
     nearest = np.where(written, distances, np.inf).argmin(axis=1)
-    own = (first <= nearest) & (nearest <= last) & (distances.min(axis=1) < 0.6 * len(region.image))
+    own = (first <= nearest) & (nearest <= last) & (distances.min(axis=1) < 0.6 * region._size[1])
     own &= region._pixels.logits[list(region._parts)] > 0
     own[ink_between(region, characters[first].span[0], characters[last].span[1])] = True
     return enclose(region.components[index].box for index in np.flatnonzero(own))

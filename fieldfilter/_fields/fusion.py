@@ -26,7 +26,7 @@ _SILENT = np.eye(12)[_NOTHING]
 
 def beyond_doubt(region: Region) -> Reading | None:
     """The speller's own reading, if it is sure that the region is one number and nothing else."""
-    height, (columns, digits) = len(region.image), _shown(region._spelling, region)
+    height, (columns, digits) = region._size[1], _shown(region._spelling, region)
     there = digits.sum(axis=1) > 0.5
     chance = np.where(there, digits.max(axis=1), 1 - digits.sum(axis=1)).prod()
     columns, digits = columns[there], digits[there]
@@ -44,7 +44,7 @@ def beyond_doubt(region: Region) -> Reading | None:
 
 
 def fuse(region: Region, characters: Sequence[Character]) -> Reading:
-    spelling, height = region._pixels.careful_spelling(region._parts), len(region.image)
+    spelling, height = region._pixels.careful_spelling(region._parts), region._size[1]
     columns, digits = _shown(spelling, region)
     middles = np.array([np.mean(character.span) for character in characters])
     none = 1 - digits.sum(axis=1)
@@ -87,7 +87,7 @@ def fuse(region: Region, characters: Sequence[Character]) -> Reading:
 
 def _shown(spelling: Spelling, region: Region) -> tuple[np.ndarray, np.ndarray]:
     """The speller's columns and digits that lie in the region's image."""
-    shown = (spelling.columns >= 0) & (spelling.columns <= region.image.shape[1])
+    shown = (spelling.columns >= 0) & (spelling.columns <= region._size[0])
     return spelling.columns[shown], spelling.digits[shown]
 
 

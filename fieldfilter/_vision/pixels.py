@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,18 +11,27 @@ import numpy as np
 from fieldfilter._types import Box, Spelling
 from fieldfilter._vision.features import LOGIT, Described, Network
 from fieldfilter._vision.layout import Layout
-from fieldfilter._vision.spelling import Band, spell
+from fieldfilter._vision.spelling import Band, Sight, look, spell
 
 _PAD_ALONG, _PAD_ACROSS = 0.2, 0.15  # of a region's height
 _HALF_DIGIT = 0.15  # the least that a digit reaches to each side of its middle, in the same unit
 _SLANTS = -0.2, 0, 0.2
 
 
+class _Frame(NamedTuple):
+    """Where a region's crop lies."""
+
+    band: Band
+    to_working: np.ndarray  # 3×3, from the crop
+    size: tuple[int, int]
+
+
 @dataclass(frozen=True)
 class PagePixels:
     described: Described
     speller: Network
-    _bands: dict[tuple[int, ...], Band] = field(default_factory=dict)
+    _frames: dict[tuple[int, ...], _Frame] = field(default_factory=dict)
+    _sights: dict[tuple[Band, float], Sight] = field(default_factory=dict)
 
     @property
     def layout(self) -> Layout:
@@ -49,7 +59,7 @@ class PagePixels:
 
     def region_image(self, parts: tuple[int, ...]) -> np.ndarray:
         layout = self.layout
-        to_working, size = self._frame(parts)
+        _, to_working, size = self._frame(parts)
         to_page = layout.to_page @ to_working
         to_page[:, 2] += to_page[:, :2].sum(axis=1) / 2 - 0.5  # OpenCV measures from pixel centres
         crop = cv2.warpAffine(
@@ -63,14 +73,12 @@ class PagePixels:
         return cv2.addWeighted(crop, gain, crop, 0, 255 - gain * paper)
 
     def region_size(self, parts: tuple[int, ...]) -> tuple[int, int]:
-        return self._frame(parts)[1]
+        return self._frame(parts).size
 
     def region_ink(self, parts: tuple[int, ...]) -> np.ndarray:
-        to_crop = np.linalg.inv(self._frame(parts)[0])[0]
-        x, y, width, height = self.described.bodies[list(parts)].T
-        return np.column_stack([x, x + width]) * to_crop[0] + (
-            (y + height / 2) * to_crop[1] + to_crop[2]
-        ).reshape(-1, 1)
+        step, _, left = self._frame(parts).to_working[0]
+        x, _, width, _ = self.described.bodies[list(parts)].T
+        return np.asarray((np.array([x, x + width]).T - left) / step)
 
     def region_spelling(self, parts: tuple[int, ...]) -> Spelling:
         spellings = self.described.spellings
@@ -82,8 +90,11 @@ class PagePixels:
         return self._spell(parts, _SLANTS)
 
     def _spell(self, parts: tuple[int, ...], slants: tuple[float, ...]) -> Spelling:
-        found = spell(self.layout, self._band(parts), self.speller, slants)
-        step, _, left = self._frame(parts)[0][0]
+        band, ((step, _, left), *_), _ = self._frame(parts)
+        for slant in slants:
+            if (band, slant) not in self._sights:
+                self._sights[band, slant] = look(self.layout, band, self.speller, slant)
+        found = spell([self._sights[band, slant] for slant in slants])
         return found._replace(
             columns=(found.columns - left) / step, frames=(found.frames - left) / step
         )
@@ -92,7 +103,7 @@ class PagePixels:
         """The line's components past a region's ends, out to digits at columns of its image."""
         if not len(columns):
             return []
-        band, (step, _, left) = self._band(parts), self._frame(parts)[0][0]
+        band, ((step, _, left), *_), _ = self._frame(parts)
         low, high = left + step * columns.min(), left + step * columns.max()
         x, y, width, height = self.described.bodies.T
         centre, reach = x + width / 2, _HALF_DIGIT * band.height
@@ -110,11 +121,6 @@ class PagePixels:
         return sorted(parts, key=lambda part: (x[part] + width[part] / 2, part))
 
     def _band(self, parts: tuple[int, ...]) -> Band:
-        if parts not in self._bands:
-            self._bands[parts] = self._measure_band(parts)
-        return self._bands[parts]
-
-    def _measure_band(self, parts: tuple[int, ...]) -> Band:
         x, y, width, height = self.described.bodies[list(parts)].T
         top = y - self.layout.slope * (x + width / 2)
         # Brackets and words that came along must not shrink the digits in the reader's eye.
@@ -124,12 +130,14 @@ class PagePixels:
             *map(float, (x.min(), (x + width).max(), top.min(), np.ptp([top, top + height])))
         )
 
-    def _frame(self, parts: tuple[int, ...]) -> tuple[np.ndarray, tuple[int, int]]:
-        """The 3×3 map from a region's crop to the working image, and the crop's size."""
+    def _frame(self, parts: tuple[int, ...]) -> _Frame:
+        if parts in self._frames:
+            return self._frames[parts]
         layout, band = self.layout, self._band(parts)
         left = band.left - _PAD_ALONG * band.height
         step = 1 / np.abs(layout.to_page[:, :2]).max()
         size = band.right + _PAD_ALONG * band.height - left, band.height * (1 + 2 * _PAD_ACROSS)
         first_row = band.top - _PAD_ACROSS * band.height + layout.slope * left
         matrix = np.array([[step, 0, left], [step * layout.slope, step, first_row], [0, 0, 1]])
-        return matrix, (max(1, round(size[0] / step)), max(1, round(size[1] / step)))
+        pixels = max(1, round(size[0] / step)), max(1, round(size[1] / step))
+        return self._frames.setdefault(parts, _Frame(band, matrix, pixels))

@@ -33,17 +33,19 @@ class Band(NamedTuple):
     height: float
 
 
+class Sight(NamedTuple):
+    columns: np.ndarray  # (frames,) in the working image
+    odds: np.ndarray  # (frames, CLASSES)
+
+
 def check_speller(speller: Network) -> None:
     logits = speller(np.zeros((1, 1, STRIP_HEIGHT, 2 * FRAME), np.float32))[0]
     if logits.shape != (1, CLASSES, 1, 2) or not np.isfinite(logits).all():
         raise ValueError("it does not give the odds of each class per frame")
 
 
-def spell(layout: Layout, band: Band, speller: Network, slants: Sequence[float] = (0,)) -> Spelling:
-    """What the speller reads in and around a band, by columns of the working image.
-
-    It reads the strip once at each slant, and takes the mean.
-    """
+def look(layout: Layout, band: Band, speller: Network, slant: float = 0) -> Sight:
+    """What the speller sees in and around a band."""
     size = max(band.height, _LEAST_SIZE * layout.writing_height)
     left, length = band.left - _MARGIN * size, band.right - band.left + 2 * _MARGIN * size
     step = max(size / DIGIT_HEIGHT, length / FRAME / _MOST_FRAMES)
@@ -58,8 +60,18 @@ def spell(layout: Layout, band: Band, speller: Network, slants: Sequence[float] 
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
     )  # fmt: skip
     strip = cv2.resize(strip, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    odds = np.mean([_frame_odds(strip, slant, speller) for slant in slants], axis=0)
+    if slant:
+        shear = np.array([[1, slant, -slant * (STRIP_HEIGHT - 1) / 2], [0, 1, 0]])
+        strip = cv2.warpAffine(strip, shear, strip.shape[::-1])
+    logits = speller(strip[None, None].astype(np.float32) / INK_LEVEL)[0][0, :, 0].T
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     columns = left + (np.arange(frames) + 0.5) * FRAME * step
+    return Sight(columns, odds / odds.sum(axis=1, keepdims=True))
+
+
+def spell(sights: Sequence[Sight]) -> Spelling:
+    """The digits in the mean of some sights of one band."""
+    columns, odds = sights[0].columns, np.mean([sight.odds for sight in sights], axis=0)
     digits_or_none = np.column_stack([odds[:, :ZERO].sum(axis=1), odds[:, ZERO:]])
     places = list(character_frames(digits_or_none))
     # A digit that may be in either of two frames is surer than it is in each.
@@ -69,12 +81,3 @@ def spell(layout: Layout, band: Band, speller: Network, slants: Sequence[float] 
     digits /= digits.sum(axis=1, keepdims=True).clip(1)
     peaks = [clearest for _, clearest, _ in places]
     return Spelling(columns[peaks], digits, columns, odds[:, OUTSIDE])
-
-
-def _frame_odds(strip: np.ndarray, slant: float, speller: Network) -> np.ndarray:
-    if slant:
-        shear = np.array([[1, slant, -slant * (STRIP_HEIGHT - 1) / 2], [0, 1, 0]])
-        strip = cv2.warpAffine(strip, shear, strip.shape[::-1])
-    logits = speller(strip[None, None].astype(np.float32) / INK_LEVEL)[0][0, :, 0].T
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
