@@ -108,6 +108,12 @@ def test_doubt_about_separators_does_not_lose_a_field(zip_region):
     assert spelled(zip_region, "7", gap, "0", gap, "4", field=r"n=\d ?\d ?\d") == ["7 0 4"]
 
 
+def test_a_longer_field_excuses_more_doubt(zip_region):
+    smudge = {"": 0.9, "1": 0.1}
+    assert spelled(zip_region, "7", smudge, field=r"n=\d{2}") == []
+    assert spelled(zip_region, *"783555018", smudge, field="phone") == ["7835550181"]
+
+
 def test_decoding_does_not_force_a_field(zip_region):
     assert spelled(zip_region, *"704721") == []
     assert spelled(zip_region, *"7047") == []

@@ -16,7 +16,8 @@ _LEAST_CONFIDENCE = 0.5
 _LOOKALIKES = {"0": "OoD", "1": "lI|i", "2": "Zz", "5": "Ss", "6": "Gb", "8": "B", "9": "gq"}
 _LOOKALIKE_ODDS = 0.1
 _DIGIT_ODDS = 2.0
-_FIELD_ODDS = 5.0
+_FIELD_ODDS = 1.5  # for each character, since a longer field turns up less often by chance
+_MOST_WEIGHED = 100  # characters; the weight must not overflow
 _DIGIT_OF = {letter: digit for digit, letters in _LOOKALIKES.items() for letter in letters}
 
 
@@ -28,13 +29,14 @@ _Spelling = tuple[float, str, tuple[int, ...]]
 def decode(
     region: Region, reading: Reading, syntaxes: Sequence[Syntax], field_odds: float = _FIELD_ODDS
 ) -> list[Field]:
-    """`field_odds` is how many times more a spelling weighs for each field that it holds."""
+    """`field_odds` is how many times more a spelling weighs for each character in a field."""
     characters = characters_of(region, reading)
     weight: dict[tuple[str, str, int, int], float] = defaultdict(float)
     total = 0.0
     for chance, text, places in _spellings(characters):
         matches = find_matches(text, syntaxes)
-        chance *= field_odds ** len({match.start for match in matches})
+        lengths = {match.start: len(bare(match.value)) for match in matches}
+        chance *= field_odds ** min(sum(lengths.values()), _MOST_WEIGHED)
         total += chance
         for name, value, start, end in matches:
             weight[name, value, places[start], places[end - 1]] += chance

@@ -19,6 +19,7 @@ from fieldfilter._vision.regions import with_logits
 # The search widens through these logits, and ends by reading every word on the page.
 _DEPTHS = 0.0, -3.0, -np.inf
 _LEAST_ROOM = 0.45  # of a value's length
+_KNOWN_ODDS = 4.0  # for each character of a value that is known to be on the page
 _SURE = 0.8
 _SHORT = 3  # shorter values turn up by chance, so they need a surer reading
 _SURE_OF_SHORT = 0.98
@@ -43,8 +44,6 @@ class PageSearch:
         """Boxes for the values, which have no separators. One written twice gets both boxes."""
         placed: list[Placed] = []
         syntaxes = [_syntax(value) for value in wanted]
-        # A long value that is known to be on the page is seldom spelled by chance.
-        odds = 4.0 ** min([5, *map(len, wanted)])
         for depth in _DEPTHS:
             for region in self._regions(depth):
                 missing = wanted - Counter(one.value for one in placed)
@@ -52,7 +51,7 @@ class PageSearch:
                     return placed
                 if region._room < _LEAST_ROOM * min(map(len, missing or wanted), default=np.inf):
                     continue
-                for field in decode(region, self._read(region), syntaxes, odds):
+                for field in decode(region, self._read(region), syntaxes, _KNOWN_ODDS):
                     assert field.box is not None
                     found = Placed(field.name, field.box, field.confidence)
                     if any(_same_ink(found.box, other.box) for other in placed):
