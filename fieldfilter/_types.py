@@ -56,6 +56,11 @@ class Spelling(NamedTuple):
     frames: np.ndarray  # (m,) evenly spaced columns
     outside: np.ndarray  # (m,) the odds that each is in no number
 
+    def within(self, width: float) -> tuple[np.ndarray, np.ndarray]:
+        """The columns and digits that lie in an image of this width."""
+        shown = (self.columns >= 0) & (self.columns <= width)
+        return self.columns[shown], self.digits[shown]
+
     def parted(self, left: float, right: float) -> float:
         """The odds that something between two columns is in no number."""
         first, last = (np.abs(self.frames - column).argmin() for column in (left, right))

@@ -34,8 +34,8 @@ def worth_reading(result: FilterResult, digits: int) -> list[Region]:
 
 
 def _count(region: Region) -> float:
-    spelling, (width, _) = region._spelling, region._size
-    return float(spelling.digits[(spelling.columns >= 0) & (spelling.columns <= width)].sum())
+    _, digits = region._spelling.within(region._size[0])
+    return float(digits.sum())
 
 
 def _mended(

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fieldfilter._types import Character, Reading, Region, Spelling
+from fieldfilter._types import Character, Reading, Region
 
 # An opinion is the odds of nothing, of a character that is no digit, and of each digit.
 _NOTHING, _OTHER, _ZERO = range(3)
@@ -26,7 +26,8 @@ _SILENT = np.eye(12)[_NOTHING]
 
 def beyond_doubt(region: Region) -> Reading | None:
     """The speller's own reading, if it is sure that the region is one number and nothing else."""
-    height, (columns, digits) = region._size[1], _shown(region._spelling, region)
+    width, height = region._size
+    columns, digits = region._spelling.within(width)
     there = digits.sum(axis=1) > 0.5
     chance = np.where(there, digits.max(axis=1), 1 - digits.sum(axis=1)).prod()
     columns, digits = columns[there], digits[there]
@@ -44,8 +45,8 @@ def beyond_doubt(region: Region) -> Reading | None:
 
 
 def fuse(region: Region, characters: Sequence[Character]) -> Reading:
-    spelling, height = region._pixels.careful_spelling(region._parts), region._size[1]
-    columns, digits = _shown(spelling, region)
+    spelling, (width, height) = region._pixels.careful_spelling(region._parts), region._size
+    columns, digits = spelling.within(width)
     middles = np.array([np.mean(character.span) for character in characters])
     none = 1 - digits.sum(axis=1)
 
@@ -83,12 +84,6 @@ def fuse(region: Region, characters: Sequence[Character]) -> Reading:
     chances = [c.alternatives[c.text] for c in fused if c.text]
     text = "".join(character.text for character in fused)
     return Reading(text, float(np.mean(chances)) if chances else 0.0, fused)
-
-
-def _shown(spelling: Spelling, region: Region) -> tuple[np.ndarray, np.ndarray]:
-    """The speller's columns and digits that lie in the region's image."""
-    shown = (spelling.columns >= 0) & (spelling.columns <= region._size[0])
-    return spelling.columns[shown], spelling.digits[shown]
 
 
 def _span(column: float, height: int) -> tuple[float, float]:
