@@ -17,13 +17,14 @@ import numpy as np
 
 from common import DATA, FOUR_DIGITS, header, row, score
 from fieldfilter import Extractor, FieldFilter, Reading
+from fieldfilter._datasets.coco import read_coco
 from fieldfilter._fields import closer, rapid
 from fieldfilter._pages.read import page_at
+from fieldfilter._pool import detector as features
+from fieldfilter._pool.detector import LOGIT, describe_layout
 from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.session import Session
-from fieldfilter._selection.coco import read_coco
-from fieldfilter._vision import features, pixels
-from fieldfilter._vision.features import LOGIT, describe_layout
+from fieldfilter._regions import crops as pixels
 from fieldfilter_training._labelling import OUTLIER, label_components
 from fieldfilter_training._network import canvas, crops, losses, sheets
 from fieldfilter_training._network.fit import Course, fit_networks

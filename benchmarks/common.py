@@ -84,8 +84,8 @@ def read_table(name):
 
 def component_rows(folder):
     """The shipped network's labelled feature rows for a folder of pages."""
+    from fieldfilter._datasets.coco import read_coco
     from fieldfilter._pool.pool import Pool
-    from fieldfilter._selection.coco import read_coco
     from fieldfilter_training._job.rows import rows_of
     from fieldfilter_training._job.split import as_samples
     from fieldfilter_training._workers import LocalWorkers

@@ -14,12 +14,12 @@ import numpy as np
 
 from common import DATA, ROOT, header, row, whole_page_ocr
 from fieldfilter import Extractor, Field, FieldFilter
+from fieldfilter._datasets.coco import read_coco
 from fieldfilter._fields.syntax import bare, find_matches, parse_fields
 from fieldfilter._pages.read import page_at
-from fieldfilter._selection.coco import read_coco
+from fieldfilter._segment.layout import segment
 from fieldfilter._selection.truth import TrueField, missed
 from fieldfilter._types import overlap
-from fieldfilter._vision.layout import segment
 
 sys.path.append(str(ROOT / "training"))
 from shipped_pool import HELD_OUT_WRITERS

@@ -9,8 +9,8 @@ from fieldfilter._live.controller import Controller, OnSwap
 from fieldfilter._live.feedback import KeyedValues, keyed_page
 from fieldfilter._live.plan import Active
 from fieldfilter._pages.read import BadPage, PageLike, as_page
-from fieldfilter._pool.decide import decide
 from fieldfilter._pool.pool import Pool, PoolPath
+from fieldfilter._regions.decide import decide
 from fieldfilter._types import FilterResult, Pipeline
 
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from onnx import helper, numpy_helper
 
 from fieldfilter import Field
+from fieldfilter._pool.detector import LOGIT
 from fieldfilter._pool.manifest import Manifest, Member, ModelFile, NetworkFile
 from fieldfilter._pool.pool import Pool
-from fieldfilter._vision.features import LOGIT
 
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "samples"

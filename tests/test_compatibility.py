@@ -12,10 +12,10 @@ import fieldfilter
 import fieldfilter_training
 from fieldfilter import Extractor, FieldFilter, evaluate
 from fieldfilter._cli.arguments import build_parser
+from fieldfilter._pool.detector import describe_layout
 from fieldfilter._pool.pool import Pool
-from fieldfilter._vision.features import describe_layout
-from fieldfilter._vision.layout import Layout
-from fieldfilter._vision.spelling import Band, look, spell
+from fieldfilter._pool.recognizer import Band, look, spell
+from fieldfilter._segment.layout import Layout
 from helpers import LETTER, LETTER_FIELDS, records, write_labels
 
 STORED = Path(__file__).parent / "stored" / "v1"

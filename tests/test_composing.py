@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fieldfilter._vision.spelling import OUTSIDE, ZERO
+from fieldfilter._pool.recognizer import OUTSIDE, ZERO
 from fieldfilter_training._network.pen import LETTERS, Pen
 from fieldfilter_training._network.sheets import FIRST_DIGIT, NOT_DIGIT, mark_number
 from fieldfilter_training._network.strips import spelling_of

@@ -5,11 +5,11 @@ from collections import Counter
 from PIL import Image
 
 from fieldfilter import Extractor, FieldFilter
+from fieldfilter._datasets.coco import read_coco
 from fieldfilter._fields.rapid import read_regions
 from fieldfilter._pool.pool import Pool
-from fieldfilter._selection.coco import read_coco
-from fieldfilter._vision.regions import with_logits
-from fieldfilter_training._label.place import PageSearch
+from fieldfilter._regions.grouping import with_logits
+from fieldfilter_training._autolabel.place import PageSearch
 from fieldfilter_training._labelling import OUTLIER, label_components
 from helpers import LETTER, QUICK, SAMPLES, iou, true_boxes, wait_until
 

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fieldfilter import FieldFilterError
+from fieldfilter._datasets.coco import read_coco
+from fieldfilter._datasets.keyed import read_keyed
 from fieldfilter._fields.syntax import parse_fields
-from fieldfilter._selection.coco import read_coco
-from fieldfilter._selection.keyed import read_keyed
 from helpers import LETTER, SAMPLES, mutate, write_labels
 
 

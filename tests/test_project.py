@@ -12,7 +12,10 @@ import pytest
 
 from helpers import LETTER, ROOT, run
 
-LAYERS = "_types _errors _files _pages _vision _pool _fields _selection _live _filter _cli".split()  # noqa: SIM905
+LAYERS = """
+    _types _errors _files _pages _segment _pool _regions _fields _datasets _selection _live _filter
+    _report _cli
+""".split()  # noqa: SIM905
 SHARED = ROOT.parent / "shared"
 
 
@@ -44,7 +47,7 @@ def test_the_two_methods_know_nothing_of_images():
     for package in ("_front", "_level_set"):
         for path in (ROOT / "training/fieldfilter_training" / package).glob("*.py"):
             assert not [
-                m for m, _ in imports(path) if any(w in m for w in ("cv2", "_vision", "_pages"))
+                m for m, _ in imports(path) if any(w in m for w in ("cv2", "_segment", "_pages"))
             ]
 
 

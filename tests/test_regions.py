@@ -5,10 +5,10 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fieldfilter._pool.decide import result_of
 from fieldfilter._pool.pool import Pool
+from fieldfilter._regions.decide import result_of
+from fieldfilter._regions.grouping import with_logits
 from fieldfilter._types import enclose
-from fieldfilter._vision.regions import with_logits
 from helpers import iou, true_boxes
 
 

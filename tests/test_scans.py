@@ -8,7 +8,8 @@ import pytest
 from PIL import Image
 
 from fieldfilter import Extractor, FieldFilterError
-from fieldfilter._vision import features, layout
+from fieldfilter._pool import detector as features
+from fieldfilter._segment import layout
 from helpers import LETTER, LETTER_FIELDS, iou, true_boxes
 
 GREY = np.asarray(Image.open(LETTER).convert("L"))

@@ -13,10 +13,10 @@ from fieldfilter._fields.closer import worth_reading
 from fieldfilter._fields.decode import decode
 from fieldfilter._fields.fusion import beyond_doubt, fuse
 from fieldfilter._fields.syntax import parse_fields
-from fieldfilter._pool.decide import result_of
+from fieldfilter._pool.ctc import character_frames
 from fieldfilter._pool.pool import Pool
-from fieldfilter._vision.ctc import character_frames
-from fieldfilter._vision.regions import with_logits
+from fieldfilter._regions.decide import result_of
+from fieldfilter._regions.grouping import with_logits
 from helpers import iou, true_boxes
 
 CODE = "17432483"

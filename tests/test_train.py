@@ -9,8 +9,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 from fieldfilter import FieldFilterError
+from fieldfilter._datasets.coco import read_coco
 from fieldfilter._pool.pool import Pool
-from fieldfilter._selection.coco import read_coco
 from fieldfilter._selection.roc import non_dominated
 from fieldfilter_training._job import rows
 from fieldfilter_training._job.checkpoint import Checkpoint, only_job

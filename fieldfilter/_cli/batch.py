@@ -23,8 +23,8 @@ from fieldfilter._fields.extractor import Extractor
 from fieldfilter._files import unique_stems, write_atomically
 from fieldfilter._filter import FieldFilter
 from fieldfilter._pages.read import BadPage, each_page, find_scans
+from fieldfilter._report.overlay import draw_overlay, encode_png
 from fieldfilter._types import Field, FilterResult, Page
-from fieldfilter._vision.overlay import draw_overlay, encode_png
 
 
 def run_filter(options: Namespace) -> int:

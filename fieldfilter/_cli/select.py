@@ -9,8 +9,6 @@ from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
-from fieldfilter._cli.report import pool_report
-from fieldfilter._cli.tables import context_rows, field_rows, member_rows
 from fieldfilter._cli.terminal import (
     DONE,
     FAILED,
@@ -24,6 +22,9 @@ from fieldfilter._fields.extractor import Extractor
 from fieldfilter._files import safe_name, unique_stems, write_atomically
 from fieldfilter._live.config import named_pool, with_member
 from fieldfilter._pool.pool import Pool
+from fieldfilter._report.html import pool_report
+from fieldfilter._report.overlay import draw_miss, encode_png
+from fieldfilter._report.tables import context_rows, field_rows, member_rows
 from fieldfilter._selection.evaluate import (
     Evaluation,
     candidates,
@@ -32,12 +33,10 @@ from fieldfilter._selection.evaluate import (
     run_trials,
     summarise,
 )
-from fieldfilter._selection.misses import draw_miss
 from fieldfilter._selection.policy import POLICY_KEYS, Policy
 from fieldfilter._selection.trial import Tally, Trial
 from fieldfilter._selection.truth import Item, TrueField, Truth
 from fieldfilter._types import FilterResult
-from fieldfilter._vision.overlay import encode_png
 
 
 def run(options: Namespace) -> int:

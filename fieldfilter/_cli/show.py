@@ -5,14 +5,14 @@ from argparse import Namespace
 from dataclasses import asdict
 from typing import Any
 
-from fieldfilter._cli.report import pool_report
-from fieldfilter._cli.tables import member_rows
 from fieldfilter._cli.terminal import DONE, print_table
 from fieldfilter._errors import UsageError
 from fieldfilter._files import write_atomically
 from fieldfilter._live.config import read_config_bytes
 from fieldfilter._live.plan import make_plan
 from fieldfilter._pool.pool import Pool
+from fieldfilter._report.html import pool_report
+from fieldfilter._report.tables import member_rows
 
 
 def run(options: Namespace) -> int:

@@ -22,7 +22,7 @@ from fieldfilter._pool.pool import Pool, roll_back
 
 def run_label(options: Namespace) -> int:
     with needs_extra("train", "`label`"):
-        from fieldfilter_training._label.job import UNPLACED, label
+        from fieldfilter_training._autolabel.job import UNPLACED, label
 
     reader = NamedCallable(options.reader) if options.reader else None
     pool, jobs = Pool.load(options.pool), options.jobs or usable_cpus()

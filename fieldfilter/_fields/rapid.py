@@ -15,9 +15,9 @@ import numpy as np
 
 from fieldfilter._errors import needs_extra
 from fieldfilter._fields.fusion import beyond_doubt, fuse
+from fieldfilter._pool.ctc import character_frames
 from fieldfilter._pool.session import Session
 from fieldfilter._types import Character, Reading, Region
-from fieldfilter._vision.ctc import character_frames
 
 _MODEL = "PP-OCRv6_rec_small.onnx"
 _HEIGHT, _FRAME = 48, 8  # the recogniser's input height, and its columns per output frame

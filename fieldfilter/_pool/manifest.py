@@ -8,7 +8,7 @@ from typing import Any
 
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._files import read_json
-from fieldfilter._vision.features import FEATURE_VERSION
+from fieldfilter._pool.detector import FEATURE_VERSION
 
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 1

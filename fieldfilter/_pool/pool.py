@@ -13,12 +13,12 @@ import numpy as np
 
 from fieldfilter._errors import FieldFilterError, UsageError, describe, suggestion
 from fieldfilter._files import read_limited
+from fieldfilter._pool.detector import Described, describe_page, feature_count
 from fieldfilter._pool.manifest import MANIFEST, Manifest, Member, ModelFile, read_manifest
+from fieldfilter._pool.recognizer import check_speller
 from fieldfilter._pool.session import Session
 from fieldfilter._pool.versions import current_folder, editing_history
 from fieldfilter._types import Page
-from fieldfilter._vision.features import Described, describe_page, feature_count
-from fieldfilter._vision.spelling import check_speller
 
 MAX_MODEL_BYTES = 256 * 2**20
 _ROWS_AT_ONCE = 4096  # an SVM's kernel matrix grows with the rows

@@ -12,8 +12,8 @@ from fieldfilter._errors import FieldFilterError, describe
 from fieldfilter._fields.extractor import Extractor
 from fieldfilter._fields.syntax import parse_fields
 from fieldfilter._pages.read import page_at, read_pages
-from fieldfilter._pool.decide import NO_FILTER
 from fieldfilter._pool.pool import Pool, PoolPath
+from fieldfilter._regions.decide import NO_FILTER
 from fieldfilter._selection.metrics import f_measure, interval, precision, recall, resampled_sums
 from fieldfilter._selection.misses import STAGES
 from fieldfilter._selection.policy import Candidates

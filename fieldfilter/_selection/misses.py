@@ -6,8 +6,7 @@ import numpy as np
 
 from fieldfilter._fields.syntax import bare
 from fieldfilter._selection.truth import TrueField
-from fieldfilter._types import Field, FilterResult, Reading, enclose
-from fieldfilter._vision.overlay import draw_overlay
+from fieldfilter._types import FilterResult, Reading, enclose
 
 STAGES = NO_INK, REJECTED, SPLIT_OR_MERGED, MISREAD, REFUSED = (
     "no_ink", "rejected", "split_or_merged", "misread", "refused_by_syntax",
@@ -43,13 +42,3 @@ def where_lost(
     if run not in readings:  # it seemed to hold too few digits to be worth reading
         return REFUSED if all(result.components[part].accepted for part in parts) else REJECTED
     return REFUSED if field.value in bare(readings[run].text) else MISREAD
-
-
-def draw_miss(field: TrueField, result: FilterResult) -> np.ndarray:
-    """The overlay around a missed field, with the true box and value in red."""
-    assert field.box is not None
-    box = enclose([field.box])
-    image = draw_overlay(result, [Field(field.name, field.value, box)])
-    margin = 2 * min(box.width, box.height)
-    top, left = max(box.y - margin, 0), max(box.x - 2 * margin, 0)
-    return image[top : box.y + box.height + margin, left : box.x + box.width + 2 * margin]

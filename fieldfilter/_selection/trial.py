@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fieldfilter._datasets.keyed import column_key
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._fields.decode import decode
 from fieldfilter._fields.extractor import Extractor, read_checked
 from fieldfilter._fields.syntax import bare
-from fieldfilter._pool.decide import decide
 from fieldfilter._pool.pool import Pool
-from fieldfilter._selection.keyed import column_key
+from fieldfilter._regions.decide import decide
 from fieldfilter._selection.misses import STAGES, where_lost
 from fieldfilter._selection.truth import TrueField, missed
 from fieldfilter._types import Box, Field, FilterResult, Page, Pipeline, Reading, Region

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from fieldfilter._datasets.coco import LabelledPage, read_coco
+from fieldfilter._datasets.keyed import column_key, read_keyed
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._fields.syntax import Syntax, bare, parse_fields
 from fieldfilter._pages.read import find_scans
-from fieldfilter._selection.coco import LabelledPage, read_coco
-from fieldfilter._selection.keyed import column_key, read_keyed
 from fieldfilter._types import Field, overlap
 
 

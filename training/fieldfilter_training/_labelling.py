@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fieldfilter._selection.numbers import Number
-from fieldfilter._vision.layout import Layout
+from fieldfilter._datasets.numbers import Number
+from fieldfilter._segment.layout import Layout
 
 OUTLIER = -1
 UNKNOWN = -2  # on a number's edge, a fragment of a digit, or in a loose box

@@ -12,14 +12,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from fieldfilter import _pages, _vision
+from fieldfilter import _pages, _pool, _segment
+from fieldfilter._datasets.coco import LabelledPage
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._files import write_atomically
 from fieldfilter._pages.read import page_at
+from fieldfilter._pool.detector import Described, describe_page
 from fieldfilter._pool.session import Session
-from fieldfilter._selection.coco import LabelledPage
 from fieldfilter._types import Progress
-from fieldfilter._vision.features import Described, describe_page
 from fieldfilter_training import _labelling
 from fieldfilter_training._job.split import Sample
 from fieldfilter_training._labelling import UNKNOWN, label_components
@@ -107,7 +107,7 @@ def _cached(path: Path) -> dict[str, np.ndarray]:
 @cache
 def _code_digest() -> bytes:
     """Segmentation may change without a new feature version, so the cache goes by the code."""
-    folders = (Path(package.__path__[0]) for package in (_pages, _vision))
+    folders = (Path(package.__path__[0]) for package in (_pages, _segment, _pool))
     files = [Path(_labelling.__file__), *(f for d in folders for f in sorted(d.glob("*.py")))]
     return hashlib.sha256(
         cv2.__version__.encode() + b"".join(f.read_bytes() for f in files)

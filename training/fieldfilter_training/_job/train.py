@@ -9,13 +9,13 @@ from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from typing import Any
 
+from fieldfilter._datasets.coco import read_coco
 from fieldfilter._errors import FieldFilterError, describe, needs_extra
 from fieldfilter._files import write_atomically
 from fieldfilter._pool.manifest import Manifest, ModelFile, NetworkFile
 from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.session import Session
 from fieldfilter._pool.versions import read_history
-from fieldfilter._selection.coco import read_coco
 from fieldfilter._types import Progress
 from fieldfilter_training._front.search import Problem, Ratings, search_front
 from fieldfilter_training._job import members, network, publish

@@ -6,7 +6,7 @@ from random import Random
 import cv2
 import numpy as np
 
-from fieldfilter._vision.paper import INK_LEVEL
+from fieldfilter._segment.paper import INK_LEVEL
 from fieldfilter_training._network.phrases import Phrase, draw_phrase
 from fieldfilter_training._network.sheets import SHEET_HEIGHT, Maps
 

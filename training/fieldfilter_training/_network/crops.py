@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fieldfilter._vision.features import NETWORK_HEIGHT
+from fieldfilter._pool.detector import NETWORK_HEIGHT
 from fieldfilter_training._network.canvas import CANVAS, Scanner, insert_phrase, window
 from fieldfilter_training._network.glyphs import Glyphs
 from fieldfilter_training._network.phrases import Composer

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from fieldfilter._errors import FieldFilterError, describe
-from fieldfilter._vision.paper import INK_LEVEL, rescale
+from fieldfilter._segment.paper import INK_LEVEL, rescale
 from fieldfilter_training._network.sheets import FIRST_DIGIT, NOT_DIGIT, Glyph
 
 PUNCTUATION = "().,-/:'_"

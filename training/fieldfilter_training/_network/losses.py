@@ -3,8 +3,8 @@
 import torch
 from torch.nn import functional
 
-from fieldfilter._vision.features import ALIGN, STRIDE
-from fieldfilter._vision.spelling import BLANK, OUTSIDE, ZERO
+from fieldfilter._pool.detector import ALIGN, STRIDE
+from fieldfilter._pool.recognizer import BLANK, OUTSIDE, ZERO
 from fieldfilter_training._network.crops import CropBatch
 from fieldfilter_training._network.model import Network
 from fieldfilter_training._network.sheets import FIRST_DIGIT, NO_TARGET, NOT_DIGIT, SOME_DIGIT

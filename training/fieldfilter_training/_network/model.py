@@ -10,7 +10,7 @@ from torch import nn
 from torch.nn import functional
 
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._vision.spelling import CLASSES
+from fieldfilter._pool.recognizer import CLASSES
 from fieldfilter_training._onnx import IR_VERSION, OPSET
 
 

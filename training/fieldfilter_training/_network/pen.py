@@ -9,7 +9,7 @@ from random import Random
 import cv2
 import numpy as np
 
-from fieldfilter._vision.paper import INK_LEVEL
+from fieldfilter._segment.paper import INK_LEVEL
 from fieldfilter_training._network.sheets import FIRST_DIGIT, NOT_DIGIT, Glyph
 
 # A form is strokes, parted by |. A stroke is a curve through points xy of a 10 × 10 grid, y down.

@@ -8,11 +8,11 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
+from fieldfilter._datasets.numbers import Number
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._selection.numbers import Number
-from fieldfilter._vision.features import LOGIT, Described
-from fieldfilter._vision.layout import Layout
-from fieldfilter._vision.paper import rescale
+from fieldfilter._pool.detector import LOGIT, Described
+from fieldfilter._segment.layout import Layout
+from fieldfilter._segment.paper import rescale
 from fieldfilter_training._labelling import OUTLIER, label_components, pixels_inside
 
 SHEET_HEIGHT = 24  # pixels of writing height; finer than the network's, to leave room for warps

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fieldfilter._vision.spelling import DIGIT_HEIGHT, FRAME, OUTSIDE, STRIP_HEIGHT, ZERO
+from fieldfilter._pool.recognizer import DIGIT_HEIGHT, FRAME, OUTSIDE, STRIP_HEIGHT, ZERO
 from fieldfilter_training._network.canvas import CANVAS, Scanner, insert_phrase, window
 from fieldfilter_training._network.glyphs import Glyphs
 from fieldfilter_training._network.phrases import Composer

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from fieldfilter._segment.layout import Layout, segment
+from fieldfilter._segment.paper import INK_LEVEL, rescale
 from fieldfilter._types import Page, Spelling
-from fieldfilter._vision.layout import Layout, segment
-from fieldfilter._vision.paper import INK_LEVEL, rescale
 
 FEATURE_VERSION = 1
 NETWORK_HEIGHT = 16  # pixels of writing height in the network's input

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from fieldfilter._pool.ctc import character_frames
+from fieldfilter._pool.detector import Network
+from fieldfilter._segment.layout import Layout
+from fieldfilter._segment.paper import INK_LEVEL
 from fieldfilter._types import Spelling
-from fieldfilter._vision.ctc import character_frames
-from fieldfilter._vision.features import Network
-from fieldfilter._vision.layout import Layout
-from fieldfilter._vision.paper import INK_LEVEL
 
 # It maps darkness (1, 1, STRIP_HEIGHT, w) to CTC logits (1, CLASSES, 1, w / FRAME).
 STRIP_HEIGHT, DIGIT_HEIGHT, FRAME = 32, 22, 4

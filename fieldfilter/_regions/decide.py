@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from fieldfilter._pool.detector import Described
 from fieldfilter._pool.pool import Pool
+from fieldfilter._regions.crops import PagePixels
+from fieldfilter._regions.grouping import find_runs, with_logits
 from fieldfilter._types import Box, Component, FilterResult, Region, enclose
-from fieldfilter._vision.features import Described
-from fieldfilter._vision.pixels import PagePixels
-from fieldfilter._vision.regions import find_runs, with_logits
 
 NO_FILTER = "no-filter"  # in place of a member: accepts everything
 

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from fieldfilter._errors import FieldFilterError
+from fieldfilter._segment.ink import separate_ink
+from fieldfilter._segment.paper import measure_darkness, rescale
 from fieldfilter._types import Page
-from fieldfilter._vision.ink import separate_ink
-from fieldfilter._vision.paper import measure_darkness, rescale
 
 MAX_COMPONENTS = 100_000
 _USUAL_SIDE = 1650  # a letter's long side when ordinary writing is _GOOD_HEIGHT tall

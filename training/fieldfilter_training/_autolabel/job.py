@@ -11,17 +11,17 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
+from fieldfilter._datasets.coco import LABELS, UNLABELLED
+from fieldfilter._datasets.keyed import EATEN_ZERO, KeyedScan, read_keyed
+from fieldfilter._datasets.problems import MAX_LABEL_BYTES
 from fieldfilter._errors import FieldFilterError, describe
 from fieldfilter._fields.extractor import reader_or_reference
 from fieldfilter._fields.syntax import bare
 from fieldfilter._files import read_json, unique_stems, write_atomically
 from fieldfilter._pages.read import BadPage, each_page, find_scans
 from fieldfilter._pool.pool import Pool
-from fieldfilter._selection.coco import LABELS, UNLABELLED
-from fieldfilter._selection.keyed import EATEN_ZERO, KeyedScan, read_keyed
-from fieldfilter._selection.problems import MAX_LABEL_BYTES
 from fieldfilter._types import Box, Page, Progress, Reader
-from fieldfilter_training._label.place import PageSearch, Placed
+from fieldfilter_training._autolabel.place import PageSearch, Placed
 from fieldfilter_training._workers import LocalWorkers
 
 UNPLACED = "unplaced.csv"

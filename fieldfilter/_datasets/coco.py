@@ -8,11 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from fieldfilter._errors import FieldFilterError
-from fieldfilter._files import read_json
-from fieldfilter._pages.read import find_scans, page_at
-from fieldfilter._selection.names import ScanIndex
-from fieldfilter._selection.numbers import (
+from fieldfilter._datasets.names import ScanIndex
+from fieldfilter._datasets.numbers import (
     Number,
     is_one_digit,
     join_digits,
@@ -20,7 +17,10 @@ from fieldfilter._selection.numbers import (
     read_number,
     without_nested_digits,
 )
-from fieldfilter._selection.problems import MAX_LABEL_BYTES, raise_problems
+from fieldfilter._datasets.problems import MAX_LABEL_BYTES, raise_problems
+from fieldfilter._errors import FieldFilterError
+from fieldfilter._files import read_json
+from fieldfilter._pages.read import find_scans, page_at
 
 LABELS = "labels.json"
 UNLABELLED = "unlabelled"  # an image's key: boxes of ink that may or may not be digits

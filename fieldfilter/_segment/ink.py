@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from fieldfilter._vision.paper import Darkness
+from fieldfilter._segment.paper import Darkness
 
 # Lengths in pixels of the working image, where writing is about 28 pixels tall.
 _RULE_LENGTH = 68

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from fieldfilter._pool.detector import LOGIT, Described, Network
+from fieldfilter._pool.recognizer import Band, Sight, look, spell
+from fieldfilter._segment.layout import Layout
 from fieldfilter._types import Box, Spelling
-from fieldfilter._vision.features import LOGIT, Described, Network
-from fieldfilter._vision.layout import Layout
-from fieldfilter._vision.spelling import Band, Sight, look, spell
 
 _PAD_ALONG, _PAD_ACROSS = 0.2, 0.15  # of a region's height
 _HALF_DIGIT = 0.15  # the least that a digit reaches to each side of its middle, in the same unit

@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
 
+from fieldfilter._datasets.names import ScanIndex
+from fieldfilter._datasets.problems import MAX_LABEL_BYTES, raise_problems
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._fields.syntax import Syntax, bare
 from fieldfilter._files import read_limited
-from fieldfilter._selection.names import ScanIndex
-from fieldfilter._selection.problems import MAX_LABEL_BYTES, raise_problems
 
 log = logging.getLogger("fieldfilter")
 

@@ -10,11 +10,11 @@ import numpy as np
 from fieldfilter._fields.decode import characters_of, decode, ink_between
 from fieldfilter._fields.extractor import read_checked
 from fieldfilter._fields.syntax import SEPARATORS, Syntax
-from fieldfilter._pool.decide import result_of
+from fieldfilter._pool.detector import LOGIT, Described
 from fieldfilter._pool.pool import Pool
+from fieldfilter._regions.decide import result_of
+from fieldfilter._regions.grouping import with_logits
 from fieldfilter._types import Box, Reader, Reading, Region, overlap
-from fieldfilter._vision.features import LOGIT, Described
-from fieldfilter._vision.regions import with_logits
 
 # The search widens through these logits, and ends by reading every word on the page.
 _DEPTHS = 0.0, -3.0, -np.inf

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from fieldfilter._cli.tables import context_rows, field_rows, member_rows
 from fieldfilter._pool.manifest import Manifest
 from fieldfilter._pool.pool import Pool
+from fieldfilter._report.tables import context_rows, field_rows, member_rows
 from fieldfilter._selection.evaluate import Evaluation
 from fieldfilter._selection.roc import convex_hull
 

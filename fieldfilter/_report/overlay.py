@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from fieldfilter._types import Box, Field, FilterResult
+from fieldfilter._selection.truth import TrueField
+from fieldfilter._types import Box, Field, FilterResult, enclose
 
 _REJECTED, _ACCEPTED, _REGION, _FIELD = (200, 200, 200), (60, 160, 0), (220, 110, 0), (0, 0, 220)
 
@@ -35,3 +36,13 @@ def draw_overlay(result: FilterResult, fields: Iterable[Field] = ()) -> np.ndarr
 
 def encode_png(image: np.ndarray) -> bytes:
     return bytes(cv2.imencode(".png", image)[1])
+
+
+def draw_miss(field: TrueField, result: FilterResult) -> np.ndarray:
+    """The overlay around a missed field, with the true box and value in red."""
+    assert field.box is not None
+    box = enclose([field.box])
+    image = draw_overlay(result, [Field(field.name, field.value, box)])
+    margin = 2 * min(box.width, box.height)
+    top, left = max(box.y - margin, 0), max(box.x - 2 * margin, 0)
+    return image[top : box.y + box.height + margin, left : box.x + box.width + 2 * margin]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from fieldfilter._vision.features import LOGIT, PEAK, Described
+from fieldfilter._pool.detector import LOGIT, PEAK, Described
 
 # Which rejected components join, and how far each reaches, follow the network and not the member.
 # So the members of a pool mostly give the same regions, and `select` reads each of them once.

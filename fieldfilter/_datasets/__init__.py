@@ -1,0 +1,1 @@
+"""COCO labels and keyed tables, read and written."""

@@ -1,0 +1,1 @@
+"""Regions from a member's scores, and their crops."""

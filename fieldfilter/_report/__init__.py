@@ -1,0 +1,1 @@
+"""What people look at: overlays, HTML, workbooks and terminal tables."""

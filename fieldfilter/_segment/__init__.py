@@ -1,0 +1,1 @@
+"""Paper, ink, rules and frames, and the components of a page."""

@@ -1,1 +1,0 @@
-"""From a grey page to components, their features, and regions."""
