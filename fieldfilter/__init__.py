@@ -4,6 +4,7 @@ import logging as _logging
 
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._fields.extractor import Extractor
+from fieldfilter._fields.rule import FieldRule
 from fieldfilter._filter import FieldFilter
 from fieldfilter._pages.read import read_pages
 from fieldfilter._selection.evaluate import evaluate
@@ -15,6 +16,7 @@ __all__ = [
     "Field",
     "FieldFilter",
     "FieldFilterError",
+    "FieldRule",
     "FilterResult",
     "Reading",
     "evaluate",

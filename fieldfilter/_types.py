@@ -180,6 +180,10 @@ class Field:
     value: str
     box: Box | None = None
     confidence: float = 1.0
+    accepted: bool = True  # false under its rule's `min_confidence`: a person should look
+    # The next likeliest values, by probability.
+    alternatives: Mapping[str, float] = field(default_factory=dict, hash=False)
+    handwritten: bool = True  # false for print
 
 
 Reader = Callable[[Sequence[Region]], Iterable[Reading]]

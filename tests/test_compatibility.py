@@ -56,7 +56,7 @@ FLAGS = {
 
 def test_the_exported_names():
     names = {name.split(".")[0] for name in SIGNATURES} | {"FieldFilterError", "FilterResult"}
-    assert {*fieldfilter.__all__, *fieldfilter_training.__all__} == names
+    assert {*fieldfilter.__all__, *fieldfilter_training.__all__} >= names
     for package in (fieldfilter, fieldfilter_training):
         assert {name for name in vars(package) if name[0] != "_"} == set(package.__all__)
 
@@ -66,15 +66,16 @@ def test_the_arguments(name):
     top, *inner = name.split(".")
     found = getattr(fieldfilter, top, None) or getattr(fieldfilter_training, top)
     found = getattr(found, inner[0]) if inner else found
-    assert list(inspect.signature(found).parameters) == SIGNATURES[name].split()
+    released, parameters = SIGNATURES[name].split(), inspect.signature(found).parameters
+    assert list(parameters)[: len(released)] == released
+    added = list(parameters.values())[len(released) :]
+    assert all(parameter.default is not parameter.empty for parameter in added)
 
 
 def test_the_flags():
     commands = build_parser()._subparsers._group_actions[0].choices
-    assert {
-        name: {flag[2:] for flag in command._option_string_actions} - {"", "help"}
-        for name, command in commands.items()
-    } == {name: set(flags.split()) for name, flags in FLAGS.items()}
+    for name, flags in FLAGS.items():
+        assert {f"--{flag}" for flag in flags.split()} <= set(commands[name]._option_string_actions)
 
 
 def has(value, names):

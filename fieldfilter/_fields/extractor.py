@@ -1,13 +1,13 @@
 """The stock pipeline: regions, a reader, and field syntaxes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from fieldfilter._errors import FieldFilterError
-from fieldfilter._fields import rapid
 from fieldfilter._fields.closer import worth_reading
-from fieldfilter._fields.decode import decode
-from fieldfilter._fields.syntax import parse_fields
-from fieldfilter._types import Field, FilterResult, Reader, Reading, Region
+from fieldfilter._fields.decode import decode_line
+from fieldfilter._fields.lines import Line, read_lines, reader_or_reference
+from fieldfilter._fields.rule import FieldRule
+from fieldfilter._fields.syntax import Syntax, parse_fields
+from fieldfilter._types import Field, FilterResult, Reader, Region
 
 
 class Extractor:
@@ -21,36 +21,25 @@ class Extractor:
     [Field(name='zip', value='76801', box=Box(x=410, y=220, width=205, height=63), confidence=0.98)]
     """
 
-    def __init__(self, fields: Iterable[str] | None = None, reader: Reader | None = None) -> None:
+    def __init__(
+        self,
+        fields: Iterable[str | FieldRule | Syntax] | None = None,
+        reader: Reader | None = None,
+        *,
+        second_opinion: bool = False,
+    ) -> None:
         self._syntaxes = parse_fields(fields)
         self._reader = reader_or_reference(reader)
+        self._second_opinion = second_opinion
 
     def __call__(self, result: FilterResult) -> list[Field]:
-        regions = self._worth_reading(result)
         return [
-            field
-            for region, reading in zip(regions, read_checked(self._reader, regions), strict=True)
-            for field in decode(region, reading, self._syntaxes)
+            field for line in self._lines(result) for field in decode_line(line, self._syntaxes)
         ]
+
+    def _lines(self, result: FilterResult) -> list[Line]:
+        least_digits = min(syntax.least_digits for syntax in self._syntaxes)
+        return read_lines(result, least_digits, self._reader, self._second_opinion)
 
     def _worth_reading(self, result: FilterResult) -> list[Region]:
         return worth_reading(result, min(syntax.least_digits for syntax in self._syntaxes))
-
-
-def reader_or_reference(reader: Reader | None) -> Reader:
-    if reader is not None:
-        return reader
-    rapid.model_path()  # a missing extra is reported now, and not once per page
-    return rapid.read_regions
-
-
-def read_checked(reader: Reader, regions: Sequence[Region]) -> list[Reading]:
-    readings = list(reader(regions)) if regions else []
-    if len(readings) != len(regions) or not all(
-        isinstance(reading, Reading) and isinstance(reading.text, str) for reading in readings
-    ):
-        raise FieldFilterError(
-            f"the reader must give one Reading with text per region; for {len(regions)} "
-            f"regions it gave {len(readings)} value(s), starting with {readings[:1]!r}"
-        )
-    return readings

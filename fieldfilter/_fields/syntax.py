@@ -3,11 +3,12 @@
 import re
 import string
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from re import _parser  # type: ignore[attr-defined]  # the only way to look inside a pattern
 from typing import Any, NamedTuple
 
 from fieldfilter._errors import UsageError, suggestion
+from fieldfilter._fields.rule import FieldRule
 
 SEPARATORS = r"[\s.\-‐-―()\[\]/]"  # noqa: RUF001
 BUILT_IN = {"zip": r"\d{5}", "phone": r"\d{10}", "customer_code": r"\d{8}"}
@@ -25,10 +26,21 @@ class Match(NamedTuple):
 
 @dataclass(frozen=True)
 class Syntax:
-    name: str
+    rule: FieldRule
     pattern: re.Pattern[str]  # for the whole value, not touching any other digit
     least_digits: int
     grouped: bool = False  # may be written in groups, as a phone number is
+
+    @property
+    def name(self) -> str:
+        return self.rule.name
+
+    def normalise(self, text: str) -> str:
+        """The form in which keyed and found values are compared."""
+        return bare(text)
+
+    def with_threshold(self, min_confidence: float | None) -> "Syntax":
+        return replace(self, rule=replace(self.rule, min_confidence=min_confidence))
 
     def fits(self, text: str) -> bool:
         return self.fits_loosely(text) if self.grouped else bool(self.pattern.fullmatch(text))
@@ -43,7 +55,9 @@ def bare(value: str) -> str:
     return re.sub(SEPARATORS, "", value)
 
 
-def parse_fields(specifications: str | Iterable[str] | None) -> tuple[Syntax, ...]:
+def parse_fields(
+    specifications: str | Iterable[str | FieldRule | Syntax] | None,
+) -> tuple[Syntax, ...]:
     """Syntaxes from built-in names and `NAME=PATTERN`s. None means every built-in one."""
     if isinstance(specifications, str):
         specifications = [specifications]
@@ -57,9 +71,18 @@ def parse_fields(specifications: str | Iterable[str] | None) -> tuple[Syntax, ..
     return syntaxes
 
 
-def _parse_field(specification: str) -> Syntax:
+def as_rule(specification: str | FieldRule) -> FieldRule:
+    if isinstance(specification, FieldRule):
+        return specification
     name, has_pattern, pattern = str(specification).partition("=")
-    name = name.strip()
+    return FieldRule(name.strip(), pattern if has_pattern else None)
+
+
+def _parse_field(specification: str | FieldRule | Syntax) -> Syntax:
+    if isinstance(specification, Syntax):
+        return specification
+    rule = as_rule(specification)
+    name, has_pattern, pattern = rule.name, rule.pattern is not None, rule.pattern or ""
     if not has_pattern:
         if name not in BUILT_IN:
             raise UsageError(
@@ -78,7 +101,7 @@ def _parse_field(specification: str) -> Syntax:
         raise UsageError(f"field {name!r}: bad pattern {pattern!r}: {error}") from error
     if not tree.getwidth()[0]:
         raise UsageError(f"field {name!r}: the pattern {pattern!r} matches an empty text")
-    return Syntax(name, compiled, _least_digits(tree), grouped=name == "phone" and not has_pattern)
+    return Syntax(rule, compiled, _least_digits(tree), grouped=name == "phone" and not has_pattern)
 
 
 def _least_digits(tree: Iterable[tuple[Any, Any]]) -> int:

@@ -2,8 +2,9 @@
 
 import codecs
 import os
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,13 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from fieldfilter._errors import FieldFilterError, suggestion
-from fieldfilter._fields.syntax import parse_fields
+from fieldfilter._fields.rule import FieldRule
+from fieldfilter._fields.syntax import as_rule, parse_fields
 from fieldfilter._files import read_limited
 from fieldfilter._selection.policy import POLICY_KEYS, Policy
 
 MAX_CONFIG_BYTES = 2**20
-_TOP_KEYS = "pool", "select", "context"
+_TOP_KEYS = "pool", "select", "context", "fields"
 _CONTEXT_KEYS = "fields", "data", "truth", "window"
 _USUAL_WINDOW, _WINDOW_RANGE = 200, range(10, 10_001)
 
@@ -34,6 +36,12 @@ class Config:
     pool: Path | None
     policy: Policy
     context: Context
+    fields: tuple[FieldRule, ...] | None = None  # from [fields.NAME], or else from [context]
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """The lists that the rules name. When one changes, so does the config's meaning."""
+        return tuple(rule.values for rule in self.fields or () if isinstance(rule.values, Path))
 
 
 def read_config_bytes(path: Path) -> bytes:
@@ -49,10 +57,17 @@ def parse_config(path: Path, content: bytes) -> Config:
         if "select" not in settings:
             raise FieldFilterError("it needs a [select] table with a policy")
         _check_keys(settings["select"], tuple(POLICY_KEYS), "select")
+        context = _context(path, settings.get("context", {}))
+        rules = [FieldRule(name, **table) for name, table in settings.get("fields", {}).items()]
+        rules = [
+            replace(r, values=_path(path, r.values, "values")) if isinstance(r.values, str) else r
+            for r in rules
+        ]
         return Config(
             _path(path, settings.get("pool"), "pool"),
             Policy.parse(settings["select"]),
-            _context(path, settings.get("context", {})),
+            context,
+            tuple(rules or map(as_rule, context.fields or ())) or None,
         )
     except FieldFilterError as error:
         raise FieldFilterError(f"{path}: {error}") from None
@@ -131,7 +146,9 @@ def named_pool(path: Path) -> Path | None:
     )
 
 
-def with_member(path: Path | None, member: str, pool: Path | None) -> bytes:
+def with_member(
+    path: Path | None, member: str, pool: Path | None, rules: Iterable[FieldRule] = ()
+) -> bytes:
     """The config at `path`, or a new one, with `member` as its policy and its comments kept."""
     old = read_config_bytes(path) if path and path.exists() else b""
     current = named_pool(path) if path else None
@@ -146,6 +163,12 @@ def with_member(path: Path | None, member: str, pool: Path | None) -> bytes:
             select.add(tomlkit.comment(f"{key} = {select.item(key).as_string()}  {comment}"))
         del select[key]
     select["member"] = member
+    for rule in rules:
+        tables = document.setdefault("fields", tomlkit.table(is_super_table=True))
+        table = tables.setdefault(rule.name, tomlkit.table())
+        for key in ("pattern", "min_confidence"):
+            if getattr(rule, key) is not None:
+                table[key] = getattr(rule, key)
     content = tomlkit.dumps(document).encode()
     parse_config(path, content)
     return content.replace(b"\n", b"\r\n") if b"\r\n" in old else content

@@ -10,7 +10,8 @@ import numpy as np
 from fieldfilter._datasets.keyed import column_key
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._fields.decode import decode
-from fieldfilter._fields.extractor import Extractor, read_checked
+from fieldfilter._fields.extractor import Extractor
+from fieldfilter._fields.lines import read_checked
 from fieldfilter._fields.syntax import bare
 from fieldfilter._pool.pool import Pool
 from fieldfilter._regions.decide import decide

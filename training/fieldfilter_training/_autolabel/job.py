@@ -15,7 +15,7 @@ from fieldfilter._datasets.coco import LABELS, UNLABELLED
 from fieldfilter._datasets.keyed import EATEN_ZERO, KeyedScan, read_keyed
 from fieldfilter._datasets.problems import MAX_LABEL_BYTES
 from fieldfilter._errors import FieldFilterError, describe
-from fieldfilter._fields.extractor import reader_or_reference
+from fieldfilter._fields.lines import reader_or_reference
 from fieldfilter._fields.syntax import bare
 from fieldfilter._files import read_json, unique_stems, write_atomically
 from fieldfilter._pages.read import BadPage, each_page, find_scans

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fieldfilter._fields.decode import characters_of, decode, ink_between
-from fieldfilter._fields.extractor import read_checked
+from fieldfilter._fields.decode import decode
+from fieldfilter._fields.lines import characters_of, ink_between, read_checked
+from fieldfilter._fields.rule import FieldRule
 from fieldfilter._fields.syntax import SEPARATORS, Syntax
 from fieldfilter._pool.detector import LOGIT, Described
 from fieldfilter._pool.pool import Pool
@@ -116,7 +117,8 @@ class PageSearch:
 
 def _syntax(value: str) -> Syntax:
     pattern = f"{SEPARATORS}{{0,3}}".join(map(re.escape, value))
-    return Syntax(value, re.compile(rf"(?<!\d){pattern}(?!\d)", re.IGNORECASE), len(value))
+    compiled = re.compile(rf"(?<!\d){pattern}(?!\d)", re.IGNORECASE)
+    return Syntax(FieldRule(value, pattern), compiled, len(value))
 
 
 def _same_ink(a: Box, b: Box) -> bool:
