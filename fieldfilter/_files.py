@@ -11,7 +11,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import chardet
+
 from fieldfilter._errors import FieldFilterError, describe
+
+# What editors, shells and spreadsheets write. There is one 8-bit encoding only, since the few
+# accents in a table of numbers are too little to tell two apart.
+_UNICODE = "8", "8-sig", "16", "16-le", "16-be", "32", "32-le", "32-be"
+_ENCODINGS = *(f"utf-{form}" for form in _UNICODE), "cp1252"
 
 
 def read_limited(path: Path, limit: int) -> bytes:
@@ -26,13 +33,22 @@ def read_limited(path: Path, limit: int) -> bytes:
         raise FieldFilterError(f"{path}: {describe(error)}") from error
 
 
+def decode_text(content: bytes) -> str:
+    """The text of any file that a person may have saved. Its line ends are left as they are."""
+    found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) or 1)
+    text = content.decode(found["encoding"] or "utf-8", "replace")
+    # Joined exports keep their byte order marks, and DOS tools end a file with Ctrl-Z.
+    return text.replace("\ufeff", "").rstrip("\x1a")
+
+
+def read_text(path: Path, limit: int) -> str:
+    return decode_text(read_limited(path, limit))
+
+
 def read_json(path: Path, limit: int) -> Any:
-    content = read_limited(path, limit)
+    text = read_text(path, limit)
     try:
-        try:
-            return json.loads(content)
-        except UnicodeDecodeError:
-            return json.loads(content.decode("cp1252"))
+        return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise FieldFilterError(f"{path}: not valid JSON, or cut short ({error})") from error
 

@@ -1,6 +1,5 @@
 """Read the values that operators keyed, as a spreadsheet saves them."""
 
-import codecs
 import csv
 import io
 import logging
@@ -15,7 +14,7 @@ from fieldfilter._datasets.names import ScanIndex
 from fieldfilter._datasets.problems import MAX_LABEL_BYTES, raise_problems
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._fields.syntax import Syntax, bare
-from fieldfilter._files import read_limited
+from fieldfilter._files import read_text
 
 log = logging.getLogger("fieldfilter")
 
@@ -103,7 +102,7 @@ def read_keyed(path: Path, scans: Iterable[str], syntaxes: Sequence[Syntax] | No
 
 def _table(path: Path) -> list[tuple[int, list[str]]]:
     """The rows from the header down, with their line numbers. The header sets the separator."""
-    lines = list(io.StringIO(_decode(read_limited(path, MAX_LABEL_BYTES)), newline=None))
+    lines = list(io.StringIO(read_text(path, MAX_LABEL_BYTES), newline=None))
     try:
         for (start, line), separator in product(enumerate(lines[:100]), ",;\t|"):
             header = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
@@ -116,17 +115,6 @@ def _table(path: Path) -> list[tuple[int, list[str]]]:
     raise FieldFilterError(
         f"{path}: no header with a column `image` and a column per field; is it saved as CSV?"
     )
-
-
-def _decode(content: bytes) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", "replace")
-    if b"\0" in content[:2]:
-        return content.decode("utf-16-le" if content[0] else "utf-16-be", "replace")
-    try:
-        return content.decode("utf-8").replace("\ufeff", "").rstrip("\x1a")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", "replace")
 
 
 def _page(cell: str) -> int | None:
