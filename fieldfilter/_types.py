@@ -38,6 +38,8 @@ class Page:
     source: str | None = None
     index: int = 0
     pixel_aspect: float = 1.0  # a pixel's height over its width: about 2 for a standard fax
+    # (h, w, 2) uint8 Cb and Cr, 128 neutral, over the page at a reduced size; None without colour
+    _chroma: np.ndarray | None = field(default=None, repr=False)
 
     @property
     def width(self) -> int:

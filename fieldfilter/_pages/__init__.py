@@ -1,1 +1,1 @@
-"""From files, bytes and arrays to grey pages."""
+"""From files, bytes and arrays to pages."""

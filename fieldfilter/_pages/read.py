@@ -6,6 +6,7 @@ import re
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
@@ -14,8 +15,9 @@ import numpy as np
 from PIL import Image
 
 from fieldfilter._errors import FieldFilterError, describe
-from fieldfilter._pages.grey import grey_from_array, grey_from_image
-from fieldfilter._pages.raster import ENDS_EARLY, Decode, raster_pages
+from fieldfilter._pages.pixels import Pixels, from_array, from_image
+from fieldfilter._pages.raster import ENDS_EARLY, Decode, raster_page
+from fieldfilter._pages.tiff import tiff_pages
 from fieldfilter._types import Page
 
 MAX_PAGES = 10_000
@@ -105,8 +107,10 @@ def _decoders(file: BinaryIO) -> Generator[Decode, None, None]:
         from fieldfilter._pages.pdf import pdf_pages  # PDFium is slow to load
 
         yield from pdf_pages(file, size)
+    elif kind == "TIFF":
+        yield from tiff_pages(file, size)
     elif kind:
-        yield from raster_pages(file, kind, size)
+        yield partial(raster_page, file, kind, size)
     elif head:
         raise FieldFilterError(
             "not an image in PNG, JPEG, TIFF, BMP, WebP, JPEG 2000 or PDF format"
@@ -121,11 +125,16 @@ def _kind(head: bytes) -> str | None:
 
 def _decode(decode: Decode, name: str | None, index: int) -> Page | BadPage:
     try:
-        grey, aspect = decode()
+        return _page(decode(), name, index)
     except Exception as error:  # decoders raise many types on damaged data
         return BadPage(name, index, _cause(error))
-    grey.flags.writeable = False
-    return Page(grey, name, index, aspect)
+
+
+def _page(pixels: Pixels, name: str | None = None, index: int = 0) -> Page:
+    for array in (pixels.grey, pixels.chroma):
+        if array is not None:
+            array.flags.writeable = False
+    return Page(pixels.grey, name, index, pixels.aspect, pixels.chroma)
 
 
 def _cause(error: Exception) -> str:
@@ -151,13 +160,13 @@ def as_page(page: PageLike) -> Page:
         image = page.image
         if image.dtype == np.uint8 and image.ndim == 2 and image.size and not image.flags.writeable:
             return page
-        return replace(page, image=as_page(image).image)
+        copy = as_page(image)
+        chroma = page._chroma if copy._chroma is None else copy._chroma
+        return replace(page, image=copy.image, _chroma=chroma)
     if isinstance(page, np.ndarray):
-        grey = grey_from_array(page)
-        grey.flags.writeable = False
-        return Page(grey)
+        return _page(from_array(page))
     if isinstance(page, Image.Image):
-        return _checked(_decode(lambda: grey_from_image(page), getattr(page, "filename", None), 0))
+        return _checked(_decode(partial(from_image, page), getattr(page, "filename", None), 0))
     with closing(each_page(page)) as pages:
         first, *others = islice(pages, 2)
     only = _checked(first)
