@@ -4,16 +4,20 @@ import json
 import os
 import re
 import secrets
+import shutil
 import stat
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import chardet
 
 from fieldfilter._errors import FieldFilterError, describe
+
+DRAFT = ".*.tmp"  # the name of a file while it is being written
 
 # What editors, shells and spreadsheets write. There is one 8-bit encoding only, since the few
 # accents in a table of numbers are too little to tell two apart.
@@ -54,23 +58,48 @@ def read_json(path: Path, limit: int) -> Any:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Replace the file in one step, through any symlink, and keep its permissions."""
-    target = path.resolve()
-    draft = target.with_name(f".{secrets.token_hex(6)}.tmp")
+    """Replace the file in one step, through any symlink, and keep its owner and permissions."""
     try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(content)  # a pipe or a device must stay what it is
+            return
+        target = Path(os.path.realpath(path))
+        draft = target.with_name(DRAFT.replace("*", secrets.token_hex(6)))
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("xb") as file:
+                if target.exists():
+                    _copy_access(target, draft)
                 file.write(content)
                 file.flush()
+                os.utime(draft)
                 os.fsync(file.fileno())
-            if target.exists():
-                draft.chmod(stat.S_IMODE(target.stat().st_mode))
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+        sync_folder(target.parent)
     except OSError as error:
         raise FieldFilterError(f"{path}: cannot be written: {describe(error)}") from error
+
+
+def _copy_access(old: Path, new: Path) -> None:
+    shutil.copystat(old, new)
+    if hasattr(os, "chown"):
+        status = old.stat()
+        # Apart, since any member may keep the group, and only root the owner.
+        for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
+            with suppress(OSError):
+                os.chown(new, owner, group)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a rename in `folder` outlast a power cut, on the systems that can."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def safe_name(text: str) -> str:

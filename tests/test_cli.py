@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from fieldfilter._cli import terminal
 from fieldfilter._files import unique_stems
 from helpers import COMMAND, LETTER, LETTER_FIELDS, SAMPLES, records, run
 
@@ -141,9 +140,3 @@ def test_a_folder_that_cannot_be_written(cli, tmp_path):
     status, _, errors = cli("filter", LETTER, "--overlay", tmp_path / "file")
     assert status == 1
     assert "cannot be written" in errors
-
-
-@pytest.mark.parametrize(("quota", "cpus"), [("150000 100000", 2), ("max 100000", None)])
-def test_a_containers_quota(tmp_path, quota, cpus):
-    (tmp_path / "cpu.max").write_text(quota)
-    assert terminal._cpu_quota(tmp_path) == cpus

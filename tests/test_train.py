@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -14,6 +15,7 @@ from fieldfilter._pool.pool import Pool
 from fieldfilter._selection.roc import non_dominated
 from fieldfilter_training._job import rows
 from fieldfilter_training._job.checkpoint import Checkpoint, only_job
+from fieldfilter_training._job.publish import point_at
 from fieldfilter_training._job.rating import rate
 from fieldfilter_training._job.split import as_samples, split_writers
 from helpers import COMMAND, QUICK, SAMPLES, edit_manifest, run, wait_until, write_labels
@@ -117,11 +119,6 @@ def test_resuming_the_search(cli, tmp_path, monkeypatch):
         patch.setattr(Checkpoint, "save_ratings", save_then_stop)
         assert cli(*arguments, tmp_path / "out")[0] == 130
     assert len(Checkpoint(tmp_path / "out/checkpoint").ratings()) > 6
-    status, _, errors = cli(*arguments, tmp_path / "out", "--seed", "1")
-    assert status == 1
-    assert "changed: seed" in errors
-    other_data = write_labels(tmp_path / "other", range(7))
-    assert "changed: data" in cli("train", other_data, *arguments[2:], tmp_path / "out")[2]
     assert cli(*arguments, tmp_path / "out")[0] == 0
     assert manifest_of(tmp_path / "out") == manifest_of(tmp_path / "unbroken")
 
@@ -199,9 +196,9 @@ def test_dask_gives_the_local_pool_though_a_worker_is_killed(cli, tmp_path):
 
 
 def test_rollback_refuses_a_damaged_version(cli, tmp_path):
-    for _ in range(2):
-        assert cli("train", SAMPLES, "--out", tmp_path, *QUICK)[0] == 0
-    current = Pool.load(tmp_path).path
+    assert cli("train", SAMPLES, "--out", tmp_path, *QUICK)[0] == 0
+    current = shutil.copytree(Pool.load(tmp_path).path, tmp_path / "versions/0002-copy")
+    point_at(tmp_path, Pool.load(current))
     edit_manifest(min(current.parent.iterdir()), lambda manifest: manifest.pop("members"))
     assert cli("rollback", tmp_path)[0] == 1
     assert Pool.load(tmp_path).path == current

@@ -2,12 +2,9 @@
 
 import importlib
 import io
-import math
-import os
 import sys
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import contextmanager, redirect_stdout
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -23,7 +20,6 @@ DONE, FAILED, WRONG_USAGE, NOT_PUBLISHED = range(4)
 def set_up_process() -> None:
     """Settings that a library must leave alone, and that a command may choose."""
     cv2.setNumThreads(1)  # --jobs decides how many cores are used
-    warnings.filterwarnings("ignore", module="PIL")  # what matters becomes an error of ours
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # for any file name, in any locale
@@ -35,18 +31,9 @@ def complain(message: str) -> None:
 
 def usable_cpus() -> int:
     """The CPUs that this process may use, after its affinity and its container's quota."""
-    affinity = getattr(os, "sched_getaffinity", None)
-    cpus = len(affinity(0)) if affinity else os.cpu_count() or 1
-    return min(cpus, _cpu_quota(Path("/sys/fs/cgroup")) or cpus)
+    import loky  # slow to load, and not needed with --jobs
 
-
-def _cpu_quota(cgroup: Path) -> int | None:
-    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        with suppress(OSError, ValueError):
-            quota, period = map(int, " ".join((cgroup / n).read_text() for n in names).split())
-            if quota > 0:
-                return math.ceil(quota / period)
-    return None
+    return int(loky.cpu_count())
 
 
 @contextmanager

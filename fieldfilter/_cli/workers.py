@@ -1,11 +1,13 @@
 """Run a job per file in worker processes, in order, so that a crash costs one file only."""
 
 import multiprocessing
+import os
 import signal
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
@@ -27,11 +29,10 @@ class Died:
 
 
 class _Worker:
-    def __init__(self, job: Job[Any], siblings: list["_Worker"], fork: bool) -> None:
+    def __init__(self, job: Job[Any], fork: bool) -> None:
         context: Any = multiprocessing.get_context("fork" if fork else "spawn")
         self.connection, theirs = context.Pipe()
-        ours = [worker.connection for worker in (*siblings, self) if fork]
-        self.process = context.Process(target=_serve, args=(job, theirs, ours), daemon=True)
+        self.process = context.Process(target=_serve, args=(job, theirs), daemon=True)
         self.process.start()
         theirs.close()
         self.results: deque[Any] | None = None  # of the task in hand
@@ -42,10 +43,10 @@ class _Worker:
         self.connection.close()
 
 
-def _serve(job: Job[Any], connection: Connection, parents_ends: list[Connection]) -> None:
-    for end in parents_ends:
-        end.close()  # or a worker would outlive a parent that is killed
+def _serve(job: Job[Any], connection: Connection) -> None:
+    threading.Thread(target=_follow_parent, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     set_up_process()
     sys.stdout = sys.stderr  # a reader's prints must not mix with the results
     with suppress(EOFError, ConnectionError):
@@ -53,6 +54,39 @@ def _serve(job: Job[Any], connection: Connection, parents_ends: list[Connection]
             for result in job(connection.recv()):
                 connection.send(result)
             connection.send(_FINISHED)
+
+
+def _follow_parent() -> None:
+    """End with a parent that was killed outright, even while a reader hangs."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+@contextmanager
+def _stopping(workers: list[_Worker]) -> Iterator[None]:
+    """Stop the workers when the block ends, or before SIGTERM ends this process."""
+
+    def terminate(*_: object) -> None:
+        for worker in workers:
+            worker.stop()
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGTERM)
+        os._exit(128 + signal.SIGTERM)  # a container's first process survives its own signal
+
+    is_ours = (
+        threading.current_thread() is threading.main_thread()
+        and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+    )
+    if is_ours:
+        signal.signal(signal.SIGTERM, terminate)
+    try:
+        yield
+    finally:
+        for worker in workers:
+            worker.stop()
+        if is_ours:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def run_in_order(
@@ -63,14 +97,14 @@ def run_in_order(
     waiting = deque(tasks)
     started: deque[tuple[Task, deque[Any]]] = deque()
     workers: list[_Worker] = []
-    try:
+    with _stopping(workers):
         while waiting or started:
             while waiting and len(started) < jobs * _TASKS_AHEAD:
                 idle = next((w for w in workers if w.results is None), None)
                 if idle is None and len(workers) == jobs:
                     break
                 if idle is None:
-                    workers.append(idle := _Worker(job, workers, fork))
+                    workers.append(idle := _Worker(job, fork))
                 idle.results = deque()
                 started.append((waiting.popleft(), idle.results))
                 with suppress(ConnectionError):  # its death is noticed below
@@ -83,9 +117,6 @@ def run_in_order(
                 started.popleft()
             else:
                 yield task, result
-    finally:
-        for worker in workers:
-            worker.stop()
 
 
 def _receive(workers: list[_Worker]) -> None:

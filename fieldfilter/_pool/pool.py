@@ -17,7 +17,7 @@ from fieldfilter._pool.detector import Described, describe_page, feature_count
 from fieldfilter._pool.manifest import MANIFEST, Manifest, Member, ModelFile, read_manifest
 from fieldfilter._pool.recognizer import check_speller
 from fieldfilter._pool.session import Session
-from fieldfilter._pool.versions import current_folder, editing_history
+from fieldfilter._pool.versions import current_folder, editing_history, serve_alike
 from fieldfilter._types import Page
 
 MAX_MODEL_BYTES = 256 * 2**20
@@ -129,9 +129,11 @@ def roll_back(root: Path) -> Pool:
     """Point `root` at the version before its current one, once that has proved to load."""
     current_folder(root)  # refuses a folder that is no pool, before a lock file is made in it
     with editing_history(root) as history:
-        if len(history) < 2:
+        current = root / history.pop() if history else root
+        while history and serve_alike(root / history[-1], current):
+            history.pop()
+        if not history:
             raise FieldFilterError(f"{root}: there is no earlier version to go back to")
-        history.pop()
         pool = Pool.load(root / history[-1])
         pool.warm(pool.manifest.default)
     return pool

@@ -12,6 +12,12 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import onnxruntime
 
+from fieldfilter._errors import FieldFilterError
+
+# A tensor that is kept in another file has the key "location". Protobuf writes a string after its
+# length, whose last byte is 8 here, or 0 if the length is padded.
+_EXTERNAL_DATA = b"\x08location", b"\x00location"
+
 
 class Session:
     def __init__(self, model: bytes, threads: int = 1, keeps_memory: bool = True) -> None:
@@ -29,6 +35,8 @@ class Session:
         running = self._running
         if running is None or running[0] != os.getpid():
             self._abandon_inherited()
+            if any(key in self.model for key in _EXTERNAL_DATA):
+                raise FieldFilterError("it names external data, which its checksum does not cover")
             options = onnxruntime.SessionOptions()
             options.intra_op_num_threads = self.threads
             options.inter_op_num_threads = 1

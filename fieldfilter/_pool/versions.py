@@ -19,6 +19,7 @@ from fieldfilter._pool.manifest import (
 
 POINTER = "current.json"
 VERSIONS = "versions"
+LOCK_MODE = 0o666  # a lock is taken by opening it to write; the folder says who may get that far
 
 
 def current_folder(root: Path) -> Path:
@@ -51,11 +52,23 @@ def read_history(root: Path) -> list[str]:
     return history
 
 
+def serve_alike(one: Path, other: Path) -> bool:
+    """Whether two versions differ in nothing but the record of how they were trained."""
+    try:
+        first, second = (
+            read_json(folder / MANIFEST, MAX_MANIFEST_BYTES) | {"training": None}
+            for folder in (one, other)
+        )
+    except (FieldFilterError, TypeError):
+        return False
+    return bool(first == second)
+
+
 @contextmanager
 def editing_history(root: Path) -> Iterator[list[str]]:
     """Change the history under a lock. The pointer moves in one step, when the block ends."""
     try:
-        with FileLock(root / ".pointer.lock", timeout=60):
+        with FileLock(root / ".pointer.lock", timeout=60, mode=LOCK_MODE):
             history = read_history(root)
             yield history
             pointer = {"format_version": FORMAT_VERSION, "history": history}

@@ -1,9 +1,10 @@
 """A job's work in progress, under a lock that keeps other jobs out."""
 
 import json
+import logging
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,15 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._files import read_json, write_atomically
+from fieldfilter._files import DRAFT, read_json, write_atomically
+from fieldfilter._pool.versions import LOCK_MODE
 from fieldfilter_training._front.search import Rating, Ratings
 
+log = logging.getLogger("fieldfilter.training")
+
 _MOST_BYTES = 2**28
+_JOB = "job.json"  # what the work depends on, and the sign that it is ours
+_WORK = "network*.pt", "search.json", "pool"  # nothing else in the folder is ever removed
 
 
 @contextmanager
@@ -22,7 +28,7 @@ def only_job(out: Path) -> Iterator[None]:
     """The system frees the lock when its holder dies, so a killed job blocks nobody."""
     out.mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(out / ".job.lock").acquire(timeout=0)
+        lock = FileLock(out / ".job.lock", mode=LOCK_MODE).acquire(timeout=0)
     except Timeout:
         raise FieldFilterError(f"{out}: another job is training into this folder") from None
     with lock:
@@ -35,20 +41,33 @@ class Checkpoint:
 
     @classmethod
     def open(cls, out: Path, identity: Mapping[str, Any], resume: bool) -> "Checkpoint":
-        """`identity` holds all that the pool depends on."""
+        """`identity` holds all that the pool depends on, fieldfilter's version among it."""
         self = cls(out / "checkpoint")
-        path = self.folder / "job.json"
-        if resume and path.exists():
-            before = read_json(path, _MOST_BYTES)
-            if changed := [key for key, value in identity.items() if before.get(key) != value]:
-                raise FieldFilterError(
-                    f"{self.folder}: cannot resume, because these have changed: "
-                    f"{', '.join(changed)}; train without --resume to start afresh"
-                )
-        else:
-            self.discard()
-            write_atomically(path, json.dumps(identity).encode())
+        before = self._identity()
+        if resume and before.get("fieldfilter"):
+            changed = [key for key, value in identity.items() if before.get(key) != value]
+            if not changed:
+                return self
+            log.warning("starting afresh, because these have changed: %s", ", ".join(changed))
+        self.discard()
+        write_atomically(self.folder / _JOB, json.dumps(identity).encode())
         return self
+
+    def _identity(self) -> dict[str, Any]:
+        """That of the job which left its work here. Raises if another's files are in the way."""
+        path = self.folder / _JOB
+        with suppress(FieldFilterError):
+            identity = read_json(path, _MOST_BYTES)
+            if isinstance(identity, dict) and "fieldfilter" in identity:
+                return identity
+        if foreign := [*self.folder.glob(_JOB), *self._work()]:
+            raise FieldFilterError(
+                f"{foreign[0]}: `train` did not write it; move it, or choose another --out"
+            )
+        return {}
+
+    def _work(self) -> list[Path]:
+        return [path for pattern in _WORK for path in self.folder.glob(pattern)]
 
     @property
     def network(self) -> Path:
@@ -63,6 +82,14 @@ class Checkpoint:
         write_atomically(self.folder / "search.json", json.dumps(list(ratings.items())).encode())
 
     def discard(self) -> None:
-        # The identity goes first: without it, what a kill leaves here is never resumed.
-        (self.folder / "job.json").unlink(missing_ok=True)
-        shutil.rmtree(self.folder, ignore_errors=True)
+        if not self._identity():
+            return
+        # What a kill leaves from here on is still ours, but is never resumed.
+        write_atomically(self.folder / _JOB, json.dumps({"fieldfilter": None}).encode())
+        for path in [*self._work(), *self.folder.glob(DRAFT), self.folder / _JOB]:
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+        with suppress(OSError):  # it holds something else
+            self.folder.rmdir()

@@ -1,14 +1,20 @@
 """Put a finished pool beside the others, and point at it if it is no worse."""
 
+import json
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
-from fieldfilter._errors import FieldFilterError
-from fieldfilter._files import write_atomically
-from fieldfilter._pool.manifest import MANIFEST, Manifest
+from fieldfilter._errors import FieldFilterError, describe
+from fieldfilter._files import read_json, sync_folder, write_atomically
+from fieldfilter._pool.manifest import MANIFEST, MAX_MANIFEST_BYTES, Manifest
 from fieldfilter._pool.pool import Pool
-from fieldfilter._pool.versions import VERSIONS, editing_history
+from fieldfilter._pool.versions import VERSIONS, editing_history, serve_alike
+from fieldfilter_training._job.checkpoint import only_job
+
+SUMMARY = "summary.json"
 
 # Two runs on the same data differ by about this much in `rating.loss`.
 NO_WORSE = 0.002
@@ -23,19 +29,61 @@ def store_version(out: Path, draft: Path, manifest: Manifest, models: Mapping[st
     for member in pool.ids:
         pool.warm(member)
     (out / VERSIONS).mkdir(exist_ok=True)
-    numbers = [path.name.partition("-")[0] for path in (out / VERSIONS).iterdir()]
+    stored = sorted((out / VERSIONS).iterdir(), reverse=True)
+    for folder in stored:
+        if folder.name.endswith(pool.fingerprint) and serve_alike(folder, draft):
+            with suppress(FieldFilterError):  # a damaged copy is no reason to drop a sound one
+                return Pool.load(folder, reuse=pool)
+    numbers = [path.name.partition("-")[0] for path in stored]
     number = 1 + max((int(text) for text in numbers if text.isdecimal()), default=0)
-    return Pool.load(draft.rename(out / VERSIONS / f"{number:04}-{pool.fingerprint}"), reuse=pool)
+    folder = draft.rename(out / VERSIONS / f"{number:04}-{pool.fingerprint}")
+    sync_folder(folder.parent)  # before the pointer can name it
+    return Pool.load(folder, reuse=pool)
 
 
 def point_at(out: Path, pool: Pool) -> None:
+    name = f"{VERSIONS}/{pool.path.name}"
     with editing_history(out) as history:
-        history.append(f"{VERSIONS}/{pool.path.name}")
+        if history[-1:] != [name]:
+            history.append(name)
 
 
-def check_out_folder(out: Path) -> None:
+@contextmanager
+def job_summary(out: Path) -> Iterator[dict[str, Any]]:
+    """Hold `out` for one job, which fills in the summary. However it ends, no older one stays."""
+
+    def write(**summary: Any) -> None:
+        write_atomically(out / SUMMARY, json.dumps(summary, indent=1).encode() + b"\n")
+
+    _check_out_folder(out)
+    with only_job(out):
+        if (out / SUMMARY).exists():
+            write(status="failed", reason="the job was killed, or is still running")
+        summary: dict[str, Any] = {}
+        try:
+            yield summary
+        except BaseException as error:
+            cause = describe(error) if isinstance(error, Exception) else "interrupted"
+            summary = summary or {"status": "failed", "reason": cause}
+            raise
+        finally:
+            write(**summary)
+
+
+def _check_out_folder(out: Path) -> None:
     if (out / MANIFEST).exists():
         raise FieldFilterError(
             f"{out} is a single pool, and `train` publishes versions side by side; "
             "choose another --out, and name this one with --pool"
         )
+    if (out / SUMMARY).exists() and not _is_summary(out / SUMMARY):
+        raise FieldFilterError(
+            f"{out / SUMMARY}: `train` did not write it; move it, or choose another --out"
+        )
+
+
+def _is_summary(path: Path) -> bool:
+    with suppress(FieldFilterError):
+        summary = read_json(path, MAX_MANIFEST_BYTES)
+        return isinstance(summary, dict) and {"status", "reason"} <= summary.keys()
+    return False

@@ -1,7 +1,6 @@
 """The steps of `train`, in order."""
 
 import hashlib
-import json
 import logging
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
@@ -10,8 +9,7 @@ from importlib.metadata import version
 from typing import Any
 
 from fieldfilter._datasets.coco import read_coco
-from fieldfilter._errors import FieldFilterError, describe, needs_extra
-from fieldfilter._files import write_atomically
+from fieldfilter._errors import FieldFilterError, needs_extra
 from fieldfilter._pool.manifest import Manifest, ModelFile, NetworkFile
 from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.session import Session
@@ -19,7 +17,7 @@ from fieldfilter._pool.versions import read_history
 from fieldfilter._types import Progress
 from fieldfilter_training._front.search import Problem, Ratings, search_front
 from fieldfilter_training._job import members, network, publish
-from fieldfilter_training._job.checkpoint import Checkpoint, only_job
+from fieldfilter_training._job.checkpoint import Checkpoint
 from fieldfilter_training._job.rating import loss, rate
 from fieldfilter_training._job.rows import Rows, rows_of
 from fieldfilter_training._job.settings import Settings
@@ -28,35 +26,26 @@ from fieldfilter_training._workers import LocalWorkers, Workers
 
 log = logging.getLogger("fieldfilter.training")
 
-SUMMARY = "summary.json"
 _NETWORK, _SPELLER = "network.onnx", "speller.onnx"
 
 
 def train(settings: Settings, progress: Progress) -> dict[str, Any]:
     """Run the job. The summary that it returns is written to `out` too, also after a failure."""
-    if settings.network != "keep":
-        network.require_torch()
-    publish.check_out_folder(settings.out)
-    base = Pool.load(settings.pool)
-    samples = _read_labels(settings)
-    with only_job(settings.out), ExitStack() as stack:
-        summary: dict[str, Any] = {"status": "failed", "reason": "interrupted"}
-        try:
-            current = _current_pool(settings)
-            learnt = set() if settings.network == "new" else set(base.manifest.network.trained_on)
-            by_current = set(current.manifest.network.trained_on) if current else set()
-            split = split_writers(samples[0], samples[1], samples[2], learnt, by_current)
-            checkpoint = Checkpoint.open(
-                settings.out, _identity(settings, split, base), settings.resume
-            )
-            job = _Job(settings, split, checkpoint, _workers(settings, stack), progress)
-            summary = job.publish(job.build(base), current)
-            checkpoint.discard()
-        except Exception as error:
-            summary["reason"] = describe(error)
-            raise
-        finally:
-            write_atomically(settings.out / SUMMARY, json.dumps(summary, indent=1).encode() + b"\n")
+    with publish.job_summary(settings.out) as summary, ExitStack() as stack:
+        if settings.network != "keep":
+            network.require_torch()
+        base = Pool.load(settings.pool)
+        samples = _read_labels(settings)
+        current = _current_pool(settings)
+        learnt = set() if settings.network == "new" else set(base.manifest.network.trained_on)
+        by_current = set(current.manifest.network.trained_on) if current else set()
+        split = split_writers(samples[0], samples[1], samples[2], learnt, by_current)
+        checkpoint = Checkpoint.open(
+            settings.out, _identity(settings, split, base), settings.resume
+        )
+        job = _Job(settings, split, checkpoint, _workers(settings, stack), progress)
+        summary.update(job.publish(job.build(base), current))
+        checkpoint.discard()
     return summary
 
 
@@ -160,7 +149,9 @@ class _Job:
 
     def publish(self, new: Pool, current: Pool | None) -> dict[str, Any]:
         reason, comparison, better = "it is the first pool here", None, True
-        if current:
+        if current and current.path == new.path:
+            reason = "it is the current pool already"
+        elif current:
             name = next(n for n in ("check", "fresh", "validation") if getattr(self.split, n))
             pages, rates = getattr(self.split, name), {}
             for side, pool in (("new", new), ("current", current)):
