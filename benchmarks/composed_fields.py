@@ -15,7 +15,8 @@ import numpy as np
 from common import DATA, ROOT, header, row, whole_page_ocr
 from fieldfilter import Extractor, Field, FieldFilter
 from fieldfilter._datasets.coco import read_coco
-from fieldfilter._fields.syntax import bare, find_matches, parse_fields
+from fieldfilter._fields.meaning import find_matches
+from fieldfilter._fields.syntax import bare, parse_fields
 from fieldfilter._pages.read import page_at
 from fieldfilter._segment.layout import segment
 from fieldfilter._selection.truth import TrueField, missed
@@ -105,7 +106,7 @@ def main():
     ways = {
         "Ours": lambda path: extractor(digits.filter(path)),
         "Whole-page RapidOCR": lambda path: [
-            Field(match.name, match.value, box)
+            Field(match.syntax.name, match.value, box)
             for text, box in peer(path)
             for match in find_matches(text, syntaxes)
         ],

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from fieldfilter import Character, Extractor, FieldFilterError, Reading
 from fieldfilter._fields import rapid
 from fieldfilter._fields.decode import decode
-from fieldfilter._fields.syntax import find_matches, parse_fields
+from fieldfilter._fields.meaning import find_matches
+from fieldfilter._fields.syntax import parse_fields
 from helpers import LETTER, LETTER_FIELDS, ROOT, iou, true_boxes
 
 
@@ -35,7 +36,8 @@ from helpers import LETTER, LETTER_FIELDS, ROOT, iou, true_boxes
     ],
 )
 def test_syntax(fields, text, found):
-    assert [f"{m.name} {m.value}" for m in find_matches(text, parse_fields(fields))] == found
+    matches = find_matches(text, parse_fields(fields))
+    assert sorted(f"{match.syntax.name} {match.value}" for match in matches) == sorted(found)
 
 
 @given(st.text("0123456789 -.(a", max_size=30))
@@ -43,7 +45,7 @@ def test_a_field_is_never_part_of_a_longer_run_of_digits(text):
     for match in find_matches(text, parse_fields(None)):
         assert not text[match.end : match.end + 1].isdigit()
         assert not text[: match.start][-1:].isdigit()
-        assert match.value == re.sub(r"\D", "", text[match.start : match.end])
+        assert re.sub(r"\D", "", text[match.start : match.end]) in (match.value, "1" + match.value)
 
 
 LEAST_DIGITS = {
@@ -54,6 +56,9 @@ LEAST_DIGITS = {
     r"(0|\+33)?[1-9]\d+?": 2,
     r"[\dA-F]{6}": 0,
     r"[^1]\w.\D": 0,
+    r"(?P<year>\d{2,})[]0]?\x2d\(\d{,3}": 2,
+    r"(?!B12)(?:\d{3}|A\d){2}(?#12)": 2,
+    r"(?x) \d {3} [ ] \d  # 12": 4,
 }
 
 

@@ -2,16 +2,16 @@ import csv
 import json
 from collections import Counter
 
+import pytest
 from PIL import Image
 
-from fieldfilter import Extractor, FieldFilter
+from fieldfilter import Extractor, FieldFilter, FieldFilterError, FieldRule
 from fieldfilter._datasets.coco import read_coco
-from fieldfilter._fields.rapid import read_regions
 from fieldfilter._pool.pool import Pool
-from fieldfilter._regions.grouping import with_logits
-from fieldfilter_training._autolabel.place import PageSearch
+from fieldfilter_training._autolabel.job import label
+from fieldfilter_training._autolabel.place import PageSearch, Wanted
 from fieldfilter_training._labelling import OUTLIER, label_components
-from helpers import LETTER, QUICK, SAMPLES, iou, true_boxes, wait_until
+from helpers import LETTER, QUICK, SAMPLES, edit_manifest, iou, true_boxes, wait_until
 
 
 def test_keyed_values_get_boxes_and_unkeyed_numbers_teach_nothing(cli, tmp_path, page):
@@ -32,10 +32,47 @@ def test_keyed_values_get_boxes_and_unkeyed_numbers_teach_nothing(cli, tmp_path,
     assert (taught[true == OUTLIER] == OUTLIER).mean() > 0.85
 
 
-def test_it_finds_what_the_network_has_missed(page):
-    blind = with_logits(Pool.load().describe(page), -9.0)
-    (placed,) = PageSearch(Pool.load(), blind, read_regions).place(Counter(["17432483"]))
+def test_it_finds_what_every_member_rejects(page, pool):
+    edit_manifest(pool, lambda m: m.update(members=m["members"][:1], default="blind"))
+    code = Wanted("17432483", ("17432483",))
+    (placed,) = PageSearch(Pool.load(pool), page, None).place(Counter([code]))
     assert iou(placed.box, true_boxes()["17432483"]) > 0.7
+
+
+def label_letter(folder, table, fields=None):
+    (folder / "keyed.csv").write_text(table)
+    arguments = folder / "keyed.csv", folder / "out", Pool.load(), None, 1
+    return label([str(LETTER)], *arguments, lambda *_: lambda _: None, fields)
+
+
+def test_a_rule_finds_a_value_that_was_keyed_in_another_spelling(tmp_path):
+    phone = FieldRule("phone", kind="phone", countries=["US"])
+    done = label_letter(tmp_path, "image,phone,note\nletter-1.png,+1 783 555 0187,12\n", [phone])
+    assert (done.keyed, done.placed) == (1, 1)
+    (annotation,) = json.loads((tmp_path / "out/labels.json").read_text())["annotations"]
+    assert annotation["attributes"]["text"] == "7835550187"
+    assert iou(annotation["bbox"], true_boxes()["7835550187"]) > 0.7
+
+
+def test_it_replaces_only_what_it_wrote(tmp_path):
+    out, table = tmp_path / "out", "image,zip\nletter-1.png,70472\n"
+    out.mkdir()
+    (out / LETTER.name).write_bytes(b"another scan")
+    for _ in range(2):
+        assert label_letter(tmp_path, table).placed == 1
+    assert (out / LETTER.name).read_bytes() == b"another scan"
+    assert read_coco([out])[0].path.read_bytes() == LETTER.read_bytes()
+    assert len(list(out.iterdir())) == 4
+
+    corrected = (out / "labels.json").read_text().replace("70472", "70473")
+    (out / "labels.json").write_text(corrected)
+    with pytest.raises(FieldFilterError, match="edited"):
+        label_letter(tmp_path, table)
+    assert (out / "labels.json").read_text() == corrected
+    (out / "labels.json").unlink()
+    (out / "unplaced.csv").write_text("mine")
+    with pytest.raises(FieldFilterError, match=r"unplaced\.csv: `label` did not write it"):
+        label_letter(tmp_path, table)
 
 
 def test_what_cannot_be_placed_is_reported_as_text(cli, tmp_path):

@@ -134,7 +134,7 @@ def test_select_updates_a_config_and_keeps_its_comments(cli, pool, letter, tmp_p
 def test_a_floor_needs_no_data_and_a_new_config_finds_its_pool(cli, pool, tmp_path):
     config = tmp_path / "etc" / "f.toml"
     assert cli("select", "--pool", pool, "--min-tpr", "0.995", "--write", config)[0] == 0
-    assert tomllib.loads(config.read_text()) == {"pool": "../pool", "select": {"member": "lax"}}
+    assert tomllib.loads(config.read_text()) == {"pool": str(pool), "select": {"member": "lax"}}
     assert "would activate lax" in cli("show", "--config", config)[1]
 
 

@@ -20,7 +20,8 @@ from fieldfilter._cli.terminal import (
 from fieldfilter._errors import FieldFilterError, UsageError
 from fieldfilter._fields.extractor import Extractor
 from fieldfilter._files import safe_name, unique_stems, write_atomically
-from fieldfilter._live.config import named_pool, with_member
+from fieldfilter._live.config import named_pool
+from fieldfilter._live.config_edit import with_member
 from fieldfilter._pool.pool import Pool
 from fieldfilter._report.html import pool_report
 from fieldfilter._report.overlay import draw_miss, encode_png

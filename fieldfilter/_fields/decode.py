@@ -1,57 +1,158 @@
-"""Find the fields in a line, among all the texts that it could be."""
+"""From a line's hypotheses to its fields, each with a probability.
 
-from collections import defaultdict
+Every hypothesis is weighed by what it holds. In one opinion, a field's probability is the weight
+of the hypotheses that hold it at that place, over the weight of all. Opinions are averaged.
+"""
+
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from fieldfilter._fields.lines import Line
-from fieldfilter._fields.syntax import Syntax, bare, find_matches
+from fieldfilter._fields.lines import Hypothesis, Line
+from fieldfilter._fields.meaning import Interpreter, Match
+from fieldfilter._fields.syntax import Syntax
 from fieldfilter._types import Field, Reading, Region
 
-_LEAST_CONFIDENCE, _LEAST_DOUBTFUL = 0.5, 0.05
+_LIKELY = 0.5  # more likely right than wrong
+_LEAST_DOUBTFUL = 0.05  # under this, a field is not worth a person's look
+_LEAST_ALTERNATIVE, _MOST_ALTERNATIVES = 0.001, 3
+# That a number which fails its check, or is not listed, is the field all the same. It is under
+# `_LIKELY`, so such a number only ever goes to a person.
+_RIGHT_THOUGH_INVALID = 0.4
 _MOST_WEIGHED = 100  # characters; the weight must not overflow
 
 
-def decode(
-    region: Region, reading: Reading, syntaxes: Sequence[Syntax], field_odds: float | None = None
+@dataclass
+class _Candidate:
+    """One value of one field at one place."""
+
+    match: Match
+    left: float  # the columns of its first and last characters
+    right: float
+    slack: float  # how far another hypothesis may put the same place
+    read: float = 0.0  # the probability that it is written there
+    meant: float = 0.0  # and that it is the field, too
+    confidence: float = 0.0
+
+    def overlaps(self, other: "_Candidate") -> bool:
+        slack = min(self.slack, other.slack)
+        return self.left - slack <= other.right and other.left - slack <= self.right
+
+
+def decode_line(
+    line: Line, syntaxes: Sequence[Syntax], digit_odds: float | None = None
 ) -> list[Field]:
-    line = Line(region, reading)
-    line.digit_odds = field_odds or line.digit_odds
-    return decode_line(line, syntaxes)
+    """The line's fields, from left to right. `digit_odds` takes the place of the line's own."""
+    candidates = _candidates(line.opinions, syntaxes, digit_odds or line.digit_odds)
+    candidates = [c for c in candidates if c.meant >= _LEAST_ALTERNATIVE]
+    for candidate in candidates:
+        candidate.confidence = line.confidence(min(candidate.read, 1.0)) * _is_field(candidate)
+    candidates.sort(key=lambda candidate: (-candidate.confidence, -candidate.meant))
+
+    chosen: list[_Candidate] = []
+    for candidate in candidates:
+        rule = candidate.match.syntax.rule
+        doubtful = not _is_likely(candidate)
+        if doubtful and (rule.min_confidence is None or candidate.meant < _LEAST_DOUBTFUL):
+            continue
+        # A doubt gives way to any likely field at its place, and not only to its own kind.
+        if not any(
+            other.overlaps(candidate)
+            and (other.match.syntax is candidate.match.syntax or (doubtful and _is_likely(other)))
+            for other in chosen
+        ):
+            chosen.append(candidate)
+    fields = (_field(line, one, candidates) for one in sorted(chosen, key=lambda one: one.left))
+    return [field for field in fields if field]
 
 
-def decode_line(line: Line, syntaxes: Sequence[Syntax]) -> list[Field]:
-    weight: dict[tuple[str, str, float, float], float] = defaultdict(float)
-    for opinion in line.opinions:
-        weighed = []
-        for probability, text, columns in opinion:
-            matches = find_matches(text, syntaxes)
-            length = sum({match.start: len(bare(match.value)) for match in matches}.values())
-            odds = line.digit_odds ** min(length, _MOST_WEIGHED)
-            weighed.append((probability * odds, matches, columns))
-        total = sum(own for own, _, _ in weighed) * len(line.opinions)
-        for own, matches, columns in weighed:
-            for name, value, start, end in matches:
-                weight[name, value, columns[start], columns[end - 1]] += own / total
+def _candidates(
+    opinions: Sequence[Sequence[Hypothesis]], syntaxes: Sequence[Syntax], digit_odds: float
+) -> list[_Candidate]:
+    interpreter = Interpreter(syntaxes)
+    texts = {hypothesis.text for opinion in opinions for hypothesis in opinion}
+    found = {text: interpreter.candidates(text) for text in texts}
+    if not any(found.values()):
+        return []
+    meanings = {}
+    for text, shaped in found.items():
+        matches, length, odds = interpreter.meaning(text, shaped)
+        meanings[text] = matches, odds * digit_odds ** min(length, _MOST_WEIGHED)
 
-    # Texts that differ only in their separators or their ends stand for the same field.
-    merged: dict[tuple[str, str, float, float], float] = defaultdict(float)
-    for key in sorted(weight, key=weight.__getitem__, reverse=True):
-        here = (k for k in merged if k[0] == key[0] and k[2] <= key[3] and key[2] <= k[3])
-        same = (k for k in here if bare(k[1]) == bare(key[1]))
-        merged[next(same, key)] += weight[key]
+    held = []
+    for opinion in opinions:
+        weights = [probability * meanings[text][1] for probability, text, _ in opinion]
+        total = sum(weights) * len(opinions)
+        held += [(w / total, h) for w, h in zip(weights, opinion, strict=True) if w]
+    held.sort(key=lambda entry: -entry[0])
 
-    thresholds = {syntax.name: syntax.rule.min_confidence for syntax in syntaxes}
-    fields = []
-    for (name, value, left, right), probability in sorted(merged.items(), key=lambda i: i[0][2]):
-        rivals = {
-            k[1]: p
-            for k, p in merged.items()
-            if k[0] == name and k[1] != value and k[2] <= right and left <= k[3]
-        }
-        least = _LEAST_CONFIDENCE if thresholds[name] is None else _LEAST_DOUBTFUL
-        if probability > max([least, *rivals.values()]):
-            confidence = line.confidence(probability)
-            accepted = confidence >= (thresholds[name] or 0)
-            box, pen = line.box(left, right), line.handwritten(left, right)
-            fields.append(Field(name, value, box, confidence, accepted, rivals, pen))
-    return fields
+    # Texts that differ only in their separators, or elsewhere on the line, hold the same field.
+    places: dict[tuple[int, str], list[_Candidate]] = {}
+    for weight, (_, text, columns) in held:
+        for match in meanings[text][0]:
+            left, right = columns[match.start], columns[match.end - 1]
+            new = _Candidate(match, left, right, _slack(match, columns))
+            same = places.setdefault((id(match.syntax), match.key), [])
+            for candidate in same:
+                if candidate.overlaps(new):
+                    break
+            else:
+                same.append(candidate := new)
+            candidate.read += weight
+            candidate.meant += weight * match.probability
+    return [candidate for same in places.values() for candidate in same]
+
+
+def _slack(match: Match, columns: Sequence[float]) -> float:
+    """Longer values overlap by themselves, but a single character has only its one column."""
+    if match.end - match.start > 1:
+        return 0.0
+    beside = (*columns[: match.start][-1:], *columns[match.end :][:1])
+    return min((abs(column - columns[match.start]) for column in beside), default=math.inf)
+
+
+def _is_field(candidate: _Candidate) -> float:
+    """The probability that it is the field, if it was read right."""
+    return (
+        candidate.meant / candidate.read * (1 if candidate.match.valid else _RIGHT_THOUGH_INVALID)
+    )
+
+
+def _is_likely(candidate: _Candidate) -> bool:
+    # A reader that gives only its text has a scale of its own, on which 0.5 means nothing.
+    unrivalled = math.isclose(candidate.read, 1)
+    return (_is_field(candidate) if unrivalled else candidate.confidence) > _LIKELY
+
+
+def _field(line: Line, chosen: _Candidate, candidates: list[_Candidate]) -> Field | None:
+    syntax, rule = chosen.match.syntax, chosen.match.syntax.rule
+    if syntax.ignores(chosen.match.key):
+        return None
+    handwritten = bool(line.handwritten(chosen.left, chosen.right))
+    if rule.handwritten not in (None, handwritten):
+        return None
+    rivals = [
+        other
+        for other in candidates
+        if other.match.syntax is syntax
+        and other.match.key != chosen.match.key
+        and other.overlaps(chosen)
+        and not syntax.ignores(other.match.key)
+    ][:_MOST_ALTERNATIVES]
+    # Each is calibrated by itself, so together they might claim more than is left.
+    left_over, claimed = max(1 - chosen.confidence, 0), sum(other.confidence for other in rivals)
+    scale = left_over / claimed if claimed > left_over else 1.0
+    least = rule.min_confidence
+    return Field(
+        rule.name,
+        chosen.match.value,
+        line.box(chosen.left, chosen.right),
+        float(chosen.confidence),
+        accepted=least is None or bool(chosen.match.valid and chosen.confidence >= least),
+        alternatives={other.match.value: float(other.confidence * scale) for other in rivals},
+        handwritten=handwritten,
+    )
+
+
+def decode(region: Region, reading: Reading, syntaxes: Sequence[Syntax]) -> list[Field]:
+    return decode_line(Line(region, reading), syntaxes)

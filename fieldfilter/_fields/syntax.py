@@ -1,170 +1,189 @@
-"""What a field looks like, and where the fields are in a line of text."""
+"""Check the user's rules and compile them."""
 
-import re
-import string
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from re import _parser  # type: ignore[attr-defined]  # the only way to look inside a pattern
-from typing import Any, NamedTuple
+import logging
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from numbers import Real
 
-from fieldfilter._errors import UsageError, suggestion
+from fieldfilter._errors import FieldFilterError, UsageError, suggestion
+from fieldfilter._fields.evidence import CHECKS, Evidence, named_check
+from fieldfilter._fields.lists import load_values
+from fieldfilter._fields.patterns import Digits, Pattern
+from fieldfilter._fields.phones import Phone, TenDigits, countries_with_phones
+from fieldfilter._fields.postcodes import COUNTRIES, Postcode, Zip
 from fieldfilter._fields.rule import FieldRule
+from fieldfilter._fields.shape import Shape
+from fieldfilter._fields.shape import bare as bare
 
-SEPARATORS = r"[\s.\-‐-―()\[\]/]"  # noqa: RUF001
-BUILT_IN = {"zip": r"\d{5}", "phone": r"\d{10}", "customer_code": r"\d{8}"}
-_GROUPED = re.compile(r"(?<!\d)\d(?:[ .\-()\[\]]{0,3}\d){9}(?!\d)", re.ASCII)
-_MORE_BEFORE = re.compile(r"\d[ .\-()\[\]]{1,3}$")
-_MORE_AFTER = re.compile(r"[ .\-()\[\]]{1,3}\d")
+log = logging.getLogger("fieldfilter")
 
-
-class Match(NamedTuple):
-    name: str
-    value: str
-    start: int
-    end: int
+BUILT_IN: dict[str, Shape] = {"zip": Zip(), "phone": TenDigits(), "customer_code": Digits(8)}
+_KINDS = "postcode", "phone"
+_CHECKED_VALUES = 200  # of a list: enough to show that the wrong check is named
 
 
 @dataclass(frozen=True)
 class Syntax:
+    """A rule, compiled."""
+
     rule: FieldRule
-    pattern: re.Pattern[str]  # for the whole value, not touching any other digit
-    least_digits: int
-    grouped: bool = False  # may be written in groups, as a phone number is
+    shape: Shape = field(compare=False)  # it follows from the rule
+    evidence: Evidence = field(default_factory=Evidence)
+    ignored: frozenset[str] = frozenset()
 
     @property
     def name(self) -> str:
         return self.rule.name
 
+    @property
+    def least_digits(self) -> int:
+        return self.shape.least_digits
+
+    @property
+    def identifies(self) -> bool:
+        """Whether it is known to be no amount or date. A mere pattern may well ask for those."""
+        return self.rule.pattern is None or bool(self.evidence)
+
     def normalise(self, text: str) -> str:
         """The form in which keyed and found values are compared."""
-        return bare(text)
+        return bare(self.shape.value_of(text) or text).upper()
 
     def with_threshold(self, min_confidence: float | None) -> "Syntax":
         return replace(self, rule=replace(self.rule, min_confidence=min_confidence))
 
     def fits(self, text: str) -> bool:
-        return self.fits_loosely(text) if self.grouped else bool(self.pattern.fullmatch(text))
+        """Whether a text has the field's shape just as it is written."""
+        value = self.shape.value_of(text)
+        return value is not None and (self.shape.grouped or value == text)
 
     def fits_loosely(self, text: str) -> bool:
         """As written, or without its separators."""
-        return bool(self.pattern.fullmatch(text) or self.pattern.fullmatch(bare(text)))
+        return self.shape.value_of(text) is not None
+
+    def ignores(self, key: str) -> bool:
+        return key in self.ignored or self.shape.broader(key) in self.ignored
+
+    def admits(self, text: str) -> bool:
+        """Whether a number that was read right would be reported as this field."""
+        if not self.fits_loosely(text):
+            return False
+        key = self.normalise(text)
+        return not self.ignores(key) and self.evidence.weigh(key, self.shape.broader(key))[1]
 
 
-def bare(value: str) -> str:
-    """A value as it is compared: without separators."""
-    return re.sub(SEPARATORS, "", value)
+Fields = Iterable[str | FieldRule | Syntax]
 
 
-def parse_fields(
-    specifications: str | Iterable[str | FieldRule | Syntax] | None,
-) -> tuple[Syntax, ...]:
-    """Syntaxes from built-in names and `NAME=PATTERN`s. None means every built-in one."""
-    if isinstance(specifications, str):
-        specifications = [specifications]
-    wanted = dict.fromkeys(BUILT_IN if specifications is None else specifications)
-    syntaxes = tuple(map(_parse_field, wanted))
-    names = [syntax.name for syntax in syntaxes]
+def parse_fields(fields: Fields | FieldRule | None) -> tuple[Syntax, ...]:
+    """Syntaxes from rules, built-in names and `NAME=PATTERN`s. None means every built-in one."""
+    if fields is None:
+        fields = list(BUILT_IN)
+    elif isinstance(fields, str | FieldRule):
+        fields = [fields]
+    elif isinstance(fields, Mapping):
+        fields = [_named(name, pattern) for name, pattern in fields.items()]
+    wanted: list[FieldRule | Syntax] = []
+    for given in fields:
+        if (one := given if isinstance(given, Syntax) else as_rule(given)) not in wanted:
+            wanted.append(one)
+    names = [one.name for one in wanted]
     if not names:
         raise UsageError("name at least one field")
     if twice := [name for name in names if names.count(name) > 1]:
         raise UsageError(f"field {twice[0]!r} is given twice; join its patterns with |")
-    return syntaxes
+    return tuple(one if isinstance(one, Syntax) else _compile(one) for one in wanted)
 
 
-def as_rule(specification: str | FieldRule) -> FieldRule:
-    if isinstance(specification, FieldRule):
-        return specification
-    name, has_pattern, pattern = str(specification).partition("=")
+def as_rule(given: str | FieldRule) -> FieldRule:
+    if isinstance(given, FieldRule):
+        return given
+    if not isinstance(given, str):
+        raise UsageError(f"a field is a name, NAME=PATTERN or a FieldRule, not {given!r}")
+    name, has_pattern, pattern = given.partition("=")
     return FieldRule(name.strip(), pattern if has_pattern else None)
 
 
-def _parse_field(specification: str | FieldRule | Syntax) -> Syntax:
-    if isinstance(specification, Syntax):
-        return specification
-    rule = as_rule(specification)
-    name, has_pattern, pattern = rule.name, rule.pattern is not None, rule.pattern or ""
-    if not has_pattern:
-        if name not in BUILT_IN:
-            raise UsageError(
-                f"unknown field {name!r}{suggestion(name, BUILT_IN)} (or give NAME=PATTERN)"
-            )
-        pattern = BUILT_IN[name]
-    if not name:
-        raise UsageError(f"field {specification!r} has no name; write NAME=PATTERN")
-    try:
-        tree = _parser.parse(pattern)
-        # Anchors mean the ends of the value, which is seldom the whole of a reading.
-        parts = re.fullmatch(r"(\(\?[a-z]+\))?\^?(.*?)(?:(?<!\\)\$)?", pattern, re.DOTALL)
-        flags, body = parts.groups("") if parts else ("", pattern)
-        compiled = re.compile(rf"{flags}(?<!\d)(?:{body})(?!\d)", re.ASCII)
-    except (re.error, RecursionError, OverflowError, ValueError) as error:
-        raise UsageError(f"field {name!r}: bad pattern {pattern!r}: {error}") from error
-    if not tree.getwidth()[0]:
-        raise UsageError(f"field {name!r}: the pattern {pattern!r} matches an empty text")
-    return Syntax(rule, compiled, _least_digits(tree), grouped=name == "phone" and not has_pattern)
-
-
-def _least_digits(tree: Iterable[tuple[Any, Any]]) -> int:
-    """How many digits every match of a parsed pattern has. What is not understood has none."""
-    count = 0
-    for kind, value in tree:
-        match kind.name:
-            case "LITERAL":
-                count += chr(value) in string.digits
-            case "RANGE":
-                count += all(chr(end) in string.digits for end in value)
-            case "CATEGORY":
-                count += value.name == "CATEGORY_DIGIT"
-            case "IN":
-                count += min(_least_digits([choice]) for choice in value)
-            case "BRANCH":
-                count += min(map(_least_digits, value[1]))
-            case "SUBPATTERN":
-                count += _least_digits(value[3])
-            case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT":
-                count += value[0] * _least_digits(value[2])
-    return count
-
-
-def find_matches(text: str, syntaxes: Sequence[Syntax]) -> list[Match]:
-    """The fields in `text`. Where two overlap, the longer one stays."""
-    matches = [
-        Match(syntax.name, found[0], *found.span())
-        for syntax in syntaxes
-        for found in syntax.pattern.finditer(text)
-    ]
-    for syntax in syntaxes:
-        if syntax.grouped:
-            matches += _grouped_matches(text, syntax.name, matches)
-    return [
-        match
-        for match in matches
-        if not any(
-            other.start <= match.start
-            and match.end <= other.end
-            and other.end - other.start > match.end - match.start
-            for other in matches
+def _named(name: str, pattern: object) -> FieldRule:
+    if pattern is not None and not isinstance(pattern, str):
+        raise UsageError(
+            f"field {name!r}: a mapping gives each name's pattern, not {pattern!r}; "
+            f"to say more, give a list with FieldRule({name!r}, ...)"
         )
-    ]
+    return FieldRule(name, pattern)
 
 
-def _grouped_matches(text: str, name: str, whole: list[Match]) -> list[Match]:
-    """Ten digits in groups, unless the groups go on: other than into a field of their own."""
-    ends = {match.end for match in whole if len(match.value) >= 4}
-    starts = {match.start for match in whole if len(match.value) >= 4}
-    candidates = [
-        found
-        for digits in re.finditer(r"\d+", text)
-        if (found := _GROUPED.match(text, digits.start())) and not found[0].isdigit()
-    ]
-    starts |= {found.start() for found in candidates}
-    matches: list[Match] = []
-    for found in candidates:
-        before = _MORE_BEFORE.search(text, 0, found.start())
-        after = _MORE_AFTER.match(text, found.end())
-        opens = not before or before.start() + 1 in ends
-        closes = not after or after.end() - 1 in starts
-        if opens and closes and (not matches or matches[-1].end < found.start()):
-            matches.append(Match(name, bare(found[0]), *found.span()))
-            ends.add(found.end())
-    return matches
+def _compile(rule: FieldRule) -> Syntax:
+    if not isinstance(rule.name, str) or not rule.name.strip():
+        raise UsageError(f"the field with pattern {rule.pattern!r} has no name; write NAME=PATTERN")
+    if rule.pattern is None and rule.kind is None and rule.name not in BUILT_IN:
+        hint = suggestion(rule.name, BUILT_IN)
+        raise UsageError(f"unknown field {rule.name!r}{hint} (or give NAME=PATTERN, or a kind)")
+    try:
+        _check_types(rule)
+        shape, check = _shape(rule), _check(rule.check)
+        listed = None if rule.values is None else load_values(rule.name, rule.values, shape)
+        syntax = Syntax(rule, shape, Evidence(check, listed))
+        if misfits := [value for value in rule.ignore if not syntax.fits_loosely(value)]:
+            raise UsageError(f"{misfits[0]!r} in ignore does not fit the field")
+        sample = islice(listed or (), _CHECKED_VALUES)
+        if failing := [key for key in sample if not syntax.evidence.passes(key)]:
+            message = "field %r: listed values that fail its check are never accepted, such as %r"
+            log.warning(message, rule.name, failing[0])
+    except FieldFilterError as error:
+        raise type(error)(f"field {rule.name!r}: {error}") from error
+    return replace(syntax, ignored=frozenset(map(syntax.normalise, rule.ignore)))
+
+
+def _check_types(rule: FieldRule) -> None:
+    for key in ("pattern", "kind"):
+        if not isinstance(getattr(rule, key), str | None):
+            raise UsageError(f"{key} must be text, not {getattr(rule, key)!r}")
+    for key in ("countries", "ignore"):
+        given = getattr(rule, key)
+        if not isinstance(given, tuple) or not all(isinstance(item, str) for item in given):
+            raise UsageError(f"{key} must be a list of text, not {given!r}")
+    for key, given in (("handwritten", rule.handwritten), ("required", rule.required)):
+        if given not in (True, False, None):
+            raise UsageError(f"{key} must be true or false, not {given!r}")
+    least = rule.min_confidence
+    if least is not None and (
+        isinstance(least, bool) or not isinstance(least, Real) or not 0 <= float(least) <= 1
+    ):
+        raise UsageError(f"min_confidence must be from 0 to 1 (0.95, not 95), not {least!r}")
+
+
+def _shape(rule: FieldRule) -> Shape:
+    if rule.kind is None:
+        if rule.countries:
+            raise UsageError('countries needs kind = "postcode" or kind = "phone"')
+        return BUILT_IN[rule.name] if rule.pattern is None else Pattern(rule.pattern)
+    if rule.pattern is not None:
+        raise UsageError("give a pattern or a kind, not both")
+    if rule.kind == "phone":
+        return Phone(_countries(rule, countries_with_phones()))
+    if rule.kind != "postcode":
+        nearest = {"zip": "postcode", "tel": "phone"}.get(rule.kind.lower(), rule.kind.lower())
+        raise UsageError(f"unknown kind {rule.kind!r}{suggestion(nearest, _KINDS)}")
+    if not rule.countries:
+        raise UsageError(f"a postcode needs countries, among {', '.join(COUNTRIES)}")
+    return Postcode(_countries(rule, list(COUNTRIES)))
+
+
+def _countries(rule: FieldRule, known: list[str]) -> list[str]:
+    codes = [country.strip().upper() for country in rule.countries]
+    for given, code in zip(rule.countries, codes, strict=True):
+        if code not in known:
+            # A longer name often starts with its code, but the United Kingdom's never does.
+            nearest = "GB" if code in ("UK", "UNITED KINGDOM") else code[:2]
+            hint = suggestion(nearest if nearest in known else code, known)
+            raise UsageError(f"unknown country {given!r} for a {rule.kind}{hint}")
+    return codes
+
+
+def _check(check: object) -> Callable[[str], bool] | None:
+    if check is None or callable(check):
+        return check
+    if not isinstance(check, str) or check not in CHECKS:
+        raise UsageError(f"unknown check {check!r}{suggestion(str(check).lower(), CHECKS)}")
+    return named_check(check)

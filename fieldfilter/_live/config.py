@@ -1,26 +1,75 @@
-"""Read the TOML config, and write a chosen member into it."""
+"""Read the TOML config."""
 
-import codecs
 import os
+import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
+import msgspec
 import tomlkit
+from msgspec import Meta, Struct
 from tomlkit.exceptions import TOMLKitError
 
 from fieldfilter._errors import FieldFilterError, suggestion
 from fieldfilter._fields.rule import FieldRule
 from fieldfilter._fields.syntax import as_rule, parse_fields
-from fieldfilter._files import read_limited
+from fieldfilter._files import decode_text, read_limited
 from fieldfilter._selection.policy import POLICY_KEYS, Policy
 
 MAX_CONFIG_BYTES = 2**20
-_TOP_KEYS = "pool", "select", "context", "fields"
-_CONTEXT_KEYS = "fields", "data", "truth", "window"
-_USUAL_WINDOW, _WINDOW_RANGE = 200, range(10, 10_001)
+_USUAL_WINDOW = 200
+
+# Each key of the file is declared once. Its description ends the sentence "KEY must be ...".
+_A_PATH = "a path in quotes, with / or doubled backslashes"
+_PathText = Annotated[str, Meta(pattern=r"\A[^\x00-\x1f\x7f]+\Z")]
+_Text = Annotated[str | None, Meta(description="text in quotes")]
+_Texts = Annotated[str | list[str], Meta(description="a list of text, each in quotes")]
+_Flag = Meta(description="true or false")
+
+
+class _File(Struct):
+    pool: Annotated[_PathText | None, Meta(description=_A_PATH)] = None
+    select: Annotated[dict[str, Any] | None, Meta(description="a table, written [select]")] = None
+    context: Annotated[dict[str, Any], Meta(description="a table, written [context]")] = {}
+    fields: Annotated[
+        dict[str, dict[str, Any]], Meta(description="a table per field, written [fields.NAME]")
+    ] = {}
+
+
+class _ContextTable(Struct):
+    fields: Annotated[
+        str | list[str] | None, Meta(description='a list of text, such as ["zip"]')
+    ] = None
+    data: Annotated[_PathText | list[_PathText], Meta(description=_A_PATH)] = []
+    truth: Annotated[_PathText | None, Meta(description=_A_PATH)] = None
+    window: Annotated[int, Meta(ge=10, le=10_000, description="from 10 to 10000 pages")] = (
+        _USUAL_WINDOW
+    )
+
+
+class _FieldTable(Struct):
+    pattern: Annotated[str | None, Meta(description="text in single quotes")] = None
+    kind: _Text = None
+    countries: _Texts = []
+    check: _Text = None
+    values: Annotated[
+        _PathText | list[str] | None, Meta(description=f"a list of text, or {_A_PATH}")
+    ] = None
+    ignore: _Texts = []
+    handwritten: Annotated[bool | None, _Flag] = None
+    required: Annotated[bool, _Flag] = False
+    min_confidence: Annotated[float | None, Meta(description="a number from 0 to 1")] = None
+
+
+_Table = TypeVar("_Table", bound=Struct)
+_HOMES = {
+    "above every table": _File.__struct_fields__,
+    "in [select]": POLICY_KEYS,
+    "in [context]": _ContextTable.__struct_fields__,
+    "in a [fields.NAME] table": _FieldTable.__struct_fields__,
+}
 
 
 @dataclass(frozen=True)
@@ -48,136 +97,94 @@ def read_config_bytes(path: Path) -> bytes:
     return read_limited(path, MAX_CONFIG_BYTES)
 
 
-def parse_config(path: Path, content: bytes) -> Config:
-    settings = _document(path, content).unwrap()
+def parse_config(path: Path, content: bytes, needs_policy: bool = True) -> Config:
+    """Lists of values are named but not loaded: compiling the rules does that."""
+    settings = parse_document(path, content).unwrap()
     try:
-        if not settings:
+        if needs_policy and not settings:
             raise FieldFilterError("the file is empty; it needs a [select] table with a policy")
-        _check_keys(settings, _TOP_KEYS, "")
-        if "select" not in settings:
+        file = _convert(settings, _File, "")
+        if needs_policy and file.select is None:
             raise FieldFilterError("it needs a [select] table with a policy")
-        _check_keys(settings["select"], tuple(POLICY_KEYS), "select")
-        context = _context(path, settings.get("context", {}))
-        rules = [FieldRule(name, **table) for name, table in settings.get("fields", {}).items()]
-        rules = [
-            replace(r, values=_path(path, r.values, "values")) if isinstance(r.values, str) else r
-            for r in rules
-        ]
-        return Config(
-            _path(path, settings.get("pool"), "pool"),
-            Policy.parse(settings["select"]),
-            context,
-            tuple(rules or map(as_rule, context.fields or ())) or None,
-        )
+        _check_keys(file.select or (), POLICY_KEYS, "select")
+        policy = Policy.parse(file.select or {}) if needs_policy else Policy()
+        context = _context(path, _convert(file.context, _ContextTable, "context"))
+        return Config(_path(path, file.pool), policy, context, _rules(path, file, context))
     except FieldFilterError as error:
         raise FieldFilterError(f"{path}: {error}") from None
 
 
-def _document(path: Path, content: bytes) -> tomlkit.TOMLDocument:
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # PowerShell's `>`
+def parse_document(path: Path, content: bytes) -> tomlkit.TOMLDocument:
+    text = decode_text(content).replace("\r\n", "\n")
     try:
-        return tomlkit.parse(
-            content.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n")
-        )
-    except UnicodeDecodeError:
-        raise FieldFilterError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+        return tomlkit.parse(text)
     except (TOMLKitError, ValueError, RecursionError) as error:
-        raise FieldFilterError(f"{path}: not valid TOML: {error}") from None
-
-
-def _check_keys(table: object, known: tuple[str, ...], name: str) -> None:
-    if not isinstance(table, dict):
-        raise FieldFilterError(f"{name} must be a table, written [{name}]")
-    homes = {
-        "above every table": _TOP_KEYS,
-        "in [select]": POLICY_KEYS,
-        "in [context]": _CONTEXT_KEYS,
-    }
-    for key in table:
-        if key not in known:
-            home = next(
-                (f"; it belongs {place}" for place, keys in homes.items() if key in keys), ""
-            )
-            where = f" in [{name}]" if name else ""
-            raise FieldFilterError(
-                f"unknown key {key!r}{where}{home or suggestion(key.lower(), known)}"
-            )
-
-
-def _path(config: Path, value: Any, key: str) -> Path | None:
-    if value is None:
-        return None
-    if not isinstance(value, str) or not value or not value.isprintable():
-        raise FieldFilterError(f"{key} must be a path in quotes, with / or doubled backslashes")
-    return config.parent / os.path.expanduser(value)  # noqa: PTH111 (pathlib's raises on ~nobody)
-
-
-def _context(config: Path, table: Any) -> Context:
-    _check_keys(table, _CONTEXT_KEYS, "context")
-    fields, data = (
-        value if value is None or isinstance(value, list) else [value]
-        for value in (table.get("fields"), table.get("data"))
-    )
-    if fields is not None:
-        if not all(isinstance(field, str) for field in fields):
-            raise FieldFilterError('fields must be a list of text, such as ["zip"]')
-        parse_fields(fields)
-    window = table.get("window", _USUAL_WINDOW)
-    if type(window) is not int or window not in _WINDOW_RANGE:
-        raise FieldFilterError(
-            f"window must be from {_WINDOW_RANGE[0]} to {_WINDOW_RANGE[-1]} pages"
-        )
-    if "truth" in table and not data:
-        raise FieldFilterError("truth needs data, the scans that it is about")
-    return Context(
-        None if fields is None else tuple(fields),
-        tuple(filter(None, (_path(config, value, "data") for value in data or ()))),
-        _path(config, table.get("truth"), "truth"),
-        window,
-    )
+        escaped = re.search(r'= *"[^"\n]*\\[^"\\]', text)
+        hint = "; put a pattern or a path with backslashes in single quotes" if escaped else ""
+        raise FieldFilterError(f"{path}: not valid TOML: {error}{hint}") from None
 
 
 def named_pool(path: Path) -> Path | None:
     """The pool that a config names, if there is such a file. Its policy may still be missing."""
     if not path.exists():
         return None
-    return _path(
-        path, _document(path, read_config_bytes(path)).unwrap().get("pool"), f"{path}: pool"
+    return parse_config(path, read_config_bytes(path), needs_policy=False).pool
+
+
+def _convert(table: dict[str, Any], model: type[_Table], name: str) -> _Table:
+    _check_keys(table, model.__struct_fields__, name)
+    try:
+        return msgspec.convert(table, model)
+    except msgspec.ValidationError as error:
+        key = re.findall(r"`\$\.(\w+)", str(error))[-1]
+        wanted = model.__annotations__[key].__metadata__[-1].description
+        raise FieldFilterError(f"{key}{_within(name)} must be {wanted}") from None
+
+
+def _check_keys(keys: Iterable[str], known: Iterable[str], name: str) -> None:
+    for key in keys:
+        if key not in known:
+            homes = (f"; it belongs {place}" for place, own in _HOMES.items() if key in own)
+            hint = next(homes, None) or suggestion(key.lower(), known)
+            raise FieldFilterError(f"unknown key {key!r}{_within(name)}{hint}")
+
+
+def _within(table: str) -> str:
+    return f" in [{table}]" if table else ""
+
+
+def _path(config: Path, text: str | None) -> Path | None:
+    # pathlib's own expanduser raises on ~nobody.
+    return None if text is None else config.parent / os.path.expanduser(text)  # noqa: PTH111
+
+
+def _listed(value: str | list[str]) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else tuple(value)
+
+
+def _context(config: Path, table: _ContextTable) -> Context:
+    if table.truth and not table.data:
+        raise FieldFilterError("truth needs data, the scans that it is about")
+    return Context(
+        None if table.fields is None else _listed(table.fields),
+        tuple(filter(None, (_path(config, text) for text in _listed(table.data)))),
+        _path(config, table.truth),
+        table.window,
     )
 
 
-def with_member(
-    path: Path | None, member: str, pool: Path | None, rules: Iterable[FieldRule] = ()
-) -> bytes:
-    """The config at `path`, or a new one, with `member` as its policy and its comments kept."""
-    old = read_config_bytes(path) if path and path.exists() else b""
-    current = named_pool(path) if path else None
-    path = path or Path("fieldfilter.toml")
-    document = _document(path, old)
-    if pool and (current is None or current.resolve() != pool.resolve()):
-        document["pool"] = _relative(pool, path.parent).as_posix()
-    select = document.setdefault("select", tomlkit.table())
-    _check_keys(select, tuple(POLICY_KEYS), "select")
-    for key in [key for key in select if key != "member"]:
-        if comment := select.item(key).trivia.comment:
-            select.add(tomlkit.comment(f"{key} = {select.item(key).as_string()}  {comment}"))
-        del select[key]
-    select["member"] = member
-    for rule in rules:
-        tables = document.setdefault("fields", tomlkit.table(is_super_table=True))
-        table = tables.setdefault(rule.name, tomlkit.table())
-        for key in ("pattern", "min_confidence"):
-            if getattr(rule, key) is not None:
-                table[key] = getattr(rule, key)
-    content = tomlkit.dumps(document).encode()
-    parse_config(path, content)
-    return content.replace(b"\n", b"\r\n") if b"\r\n" in old else content
-
-
-def _relative(target: Path, base: Path) -> Path:
-    """A relative path survives a move or a mount; it is used unless a symlink bends its `..`."""
-    with suppress(ValueError):  # on another drive
-        relative = Path(os.path.relpath(target, base))
-        if (base / relative).resolve() == target.resolve():
-            return relative
-    return target.absolute()
+def _rules(config: Path, file: _File, context: Context) -> tuple[FieldRule, ...] | None:
+    if context.fields is not None and file.fields:
+        raise FieldFilterError(
+            "fields are named both in [context] and by [fields.NAME] tables; give each a table"
+        )
+    if context.fields is None and not file.fields:
+        return None
+    rules = [as_rule(text) for text in dict.fromkeys(context.fields or ())]
+    for name, settings in file.fields.items():
+        table = msgspec.structs.asdict(_convert(settings, _FieldTable, f"fields.{name}"))
+        if isinstance(table["values"], str):
+            table["values"] = _path(config, table["values"])
+        rules.append(FieldRule(name, **table))
+    parse_fields(replace(r, values=None) if isinstance(r.values, Path) else r for r in rules)
+    return tuple(rules)

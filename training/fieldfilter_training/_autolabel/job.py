@@ -1,31 +1,30 @@
 """Turn scans and their keyed values into a folder of pages with COCO labels."""
 
-import csv
-import io
-import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from PIL import Image
-
 from fieldfilter._datasets.coco import LABELS, UNLABELLED
 from fieldfilter._datasets.keyed import EATEN_ZERO, KeyedScan, read_keyed
-from fieldfilter._datasets.problems import MAX_LABEL_BYTES
-from fieldfilter._errors import FieldFilterError, describe
-from fieldfilter._fields.lines import reader_or_reference
-from fieldfilter._fields.syntax import bare
-from fieldfilter._files import read_json, unique_stems, write_atomically
+from fieldfilter._errors import describe
+from fieldfilter._fields.extractor import Extractor
+from fieldfilter._fields.shape import bare
+from fieldfilter._fields.syntax import Fields, Syntax, parse_fields
+from fieldfilter._files import unique_stems
 from fieldfilter._pages.read import BadPage, each_page, find_scans
 from fieldfilter._pool.pool import Pool
-from fieldfilter._types import Box, Page, Progress, Reader
-from fieldfilter_training._autolabel.place import PageSearch, Placed
+from fieldfilter._types import Progress, Reader
+from fieldfilter_training._autolabel.folder import UNPLACED as UNPLACED
+from fieldfilter_training._autolabel.folder import (
+    check_folder,
+    save_page,
+    write_labels,
+    write_unplaced,
+)
+from fieldfilter_training._autolabel.place import PageSearch, Placed, Wanted
 from fieldfilter_training._workers import LocalWorkers
-
-UNPLACED = "unplaced.csv"
-_INFO = {"description": "Machine-placed by fieldfilter label, from keyed values; partly labelled"}
 
 
 class Labelled(NamedTuple):
@@ -33,6 +32,12 @@ class Labelled(NamedTuple):
     keyed: int
     placed: int
     errors: list[str]
+
+
+class _Keyed(NamedTuple):
+    name: str
+    text: str
+    wanted: Wanted | None  # None for what is no number
 
 
 @dataclass
@@ -50,16 +55,20 @@ def label(
     reader: Reader | None,
     jobs: int,
     progress: Progress,
+    fields: Fields | None = None,
 ) -> Labelled:
-    # A user's reader need not be safe on threads.
-    workers, reader = LocalWorkers(1 if reader else jobs), reader_or_reference(reader)
-    _check_out_folder(out, paths)
-    keyed = read_keyed(table, find_scans(paths, skip=[out]), None)
+    """With `fields`, only their columns count, and each value is sought in all its spellings."""
+    syntaxes = None if fields is None else parse_fields(fields)
+    Extractor(reader=reader)  # a reader that cannot be had is reported now, and not once per page
+    workers = LocalWorkers(1 if reader else jobs)  # a user's reader need not be safe on threads
+    check_folder(out, paths)
+    keyed = read_keyed(table, find_scans(paths, skip=[out]), syntaxes)
     stems = unique_stems(scan.path for scan in keyed.scans)
+    values = [_keyed_values(scan, syntaxes or ()) for scan in keyed.scans]
     advance = progress("Scans", len(stems))
     outcomes = []
     with workers.holding((pool, reader, out)) as run:
-        for outcome in run(_label_scan, zip(keyed.scans, stems, strict=True)):
+        for outcome in run(_label_scan, zip(keyed.scans, stems, values, strict=True)):
             outcomes.append(outcome)
             advance(1)
 
@@ -69,127 +78,73 @@ def label(
         for scan, outcome in zip(keyed.scans, outcomes, strict=True)
         for entry in outcome.unplaced
     ]
-    write_atomically(
-        out / UNPLACED, _as_csv([("image", "page", "field", "value", "cause"), *unplaced])
-    )
+    write_unplaced(out, unplaced)
     errors = [f"{table}: {name!r} is not among the scans" for name in keyed.unmatched]
     errors += [error for outcome in outcomes for error in outcome.errors]
     if pages:
-        write_atomically(out / LABELS, json.dumps(_as_coco(pages), indent=1).encode())
+        write_labels(out, pages)
     else:
         errors.append(f"no value could be placed, so {out / LABELS} was not written")
-    total = sum(len(_keyed_values(scan)) for scan in keyed.scans)
+    total = sum(map(len, values))
     return Labelled(len(pages), total, total - len(unplaced), errors)
 
 
-def _check_out_folder(out: Path, paths: Sequence[str]) -> None:
-    if out.resolve() in {(p if p.is_dir() else p.parent).resolve() for p in map(Path, paths)}:
-        raise FieldFilterError(f"{out}: the scans are here; choose another --out")
-    if (out / LABELS).exists():
-        old = read_json(out / LABELS, MAX_LABEL_BYTES)
-        if not isinstance(old, dict) or old.get("info") != _INFO:
-            raise FieldFilterError(
-                f"{out / LABELS}: `label` did not write it; choose another --out"
-            )
+def _keyed_values(scan: KeyedScan, syntaxes: Sequence[Syntax]) -> list[_Keyed]:
+    rules = {syntax.name: syntax for syntax in syntaxes}
+    values = [_Keyed(name, text, _wanted(text, rules.get(name))) for name, text in scan.values]
+    if scan.index is None:  # in a whole file, a value counts once
+        return list({(one.name, one.wanted or one.text): one for one in values}.values())
+    return values
 
 
-def _keyed_values(scan: KeyedScan) -> list[tuple[str, str]]:
-    """In a whole file, a value counts once."""
-    return list(dict.fromkeys(scan.values)) if scan.index is None else scan.values
+def _wanted(text: str, syntax: Syntax | None) -> Wanted | None:
+    if syntax and syntax.fits_loosely(text):
+        value = syntax.normalise(text)
+        return Wanted(value, tuple(syntax.shape.spellings(value)))
+    return Wanted(bare(text), (bare(text),)) if any(map(str.isdigit, text)) else None
 
 
-def _label_scan(shared: tuple[Pool, Reader, Path], task: tuple[KeyedScan, str]) -> _Outcome:
-    (pool, reader, out), (scan, stem) = shared, task
+def _label_scan(
+    shared: tuple[Pool, Reader | None, Path], task: tuple[KeyedScan, str, list[_Keyed]]
+) -> _Outcome:
+    (pool, reader, out), (scan, stem, values) = shared, task
     outcome = _Outcome()
-    values = _keyed_values(scan)
-    wanted = Counter(bare(value) for _, value in values if any(map(str.isdigit, value)))
-    found: Counter[str] = Counter()
-    causes: dict[str, str] = {}
+    wanted = Counter(one.wanted for one in values if one.wanted)
+    found: Counter[Wanted] = Counter()
+    causes: dict[Wanted, str] = {}
     for page in each_page(scan.path, scan.index) if wanted else ():
         if isinstance(page, BadPage):
             outcome.errors.append(str(page))
             continue
         try:
-            search = PageSearch(pool, pool.describe(page), reader)
+            search = PageSearch(pool, page, reader)
             placed = search.place(wanted - found)
-            found.update(one.value for one in placed)
+            found.update(one.wanted for one in placed)
             causes |= dict.fromkeys(search.doubtful, "only a doubtful match")
-            if padded := Counter("0" + value for value in wanted - found):
-                causes |= {one.value[1:]: EATEN_ZERO for one in search.place(padded)}
+            if padded := {Wanted(one.value, ("0" + one.value,)): one for one in wanted - found}:
+                zeros = search.place(Counter(padded.keys()))
+                causes |= {padded[one.wanted]: EATEN_ZERO for one in zeros}
             unsure = search.maybe_numbers(placed, wanted - found) if placed else []
         except Exception as error:  # the user's reader may raise anything
             outcome.errors.append(str(BadPage(page.source, page.index, describe(error))))
             continue
         if placed:
-            outcome.pages.append((_save_page(page, scan, stem, out, unsure), placed))
+            image = {
+                "file_name": save_page(page, scan.path, stem, out),
+                "width": page.width,
+                "height": page.height,
+                "writer": scan.writer or "/".join(scan.path.parts[-2:]),
+                UNLABELLED: unsure,
+            }
+            outcome.pages.append((image, placed))
         if not wanted - found:
             break
-    for name, value in values:
-        found[bare(value)] -= 1
-        if found[bare(value)] < 0:
+    for name, text, one in values:
+        if one is None:
+            outcome.unplaced.append((name, text, "not a number"))
+        elif found[one]:
+            found[one] -= 1
+        else:
             cause = "the scan could not be read" if outcome.errors else "not found"
-            cause = causes.get(bare(value), cause) if bare(value) in wanted else "not a number"
-            outcome.unplaced.append((name, value, cause))
+            outcome.unplaced.append((name, text, causes.get(one, cause)))
     return outcome
-
-
-def _save_page(
-    page: Page, scan: KeyedScan, stem: str, out: Path, unsure: list[Box]
-) -> dict[str, Any]:
-    """Copy a plain image, and render any other, so that every tool sees the same pixels."""
-    if _is_plain(scan.path):
-        name, content = stem + scan.path.suffix, scan.path.read_bytes()
-    else:
-        buffer = io.BytesIO()
-        Image.fromarray(page.image).save(buffer, "PNG", dpi=(200 * page.pixel_aspect, 200))
-        name, content = f"{stem}~p{page.index}.png", buffer.getvalue()
-    write_atomically(out / name, content)
-    return {
-        "file_name": name,
-        "width": page.width,
-        "height": page.height,
-        "writer": scan.writer or "/".join(scan.path.parts[-2:]),
-        UNLABELLED: unsure,
-    }
-
-
-def _is_plain(path: Path) -> bool:
-    kind = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG"}.get(path.suffix.lower())
-    try:
-        with Image.open(path, formats=[kind] if kind else []) as image:
-            return image.mode in ("1", "L", "RGB") and image.getexif().get(0x0112, 1) == 1
-    except OSError:
-        return False
-
-
-def _as_coco(pages: list[tuple[dict[str, Any], list[Placed]]]) -> dict[str, Any]:
-    images = []
-    annotations: list[dict[str, Any]] = []
-    for image_id, (image, placed) in enumerate(pages, 1):
-        images.append({"id": image_id, **image})
-        for value, box, confidence in placed:
-            attributes = {"text": value, "machine_placed": True, "confidence": round(confidence, 3)}
-            annotations.append(
-                {
-                    "id": len(annotations) + 1,
-                    "image_id": image_id,
-                    "category_id": 1,
-                    "bbox": box,
-                    "area": box.width * box.height,
-                    "segmentation": [],
-                    "iscrowd": int(not value.isdigit()),  # its letters must not pass for digits
-                    "attributes": attributes,
-                }
-            )
-    categories = [{"id": 1, "name": "number"}]
-    return {"info": _INFO, "images": images, "annotations": annotations, "categories": categories}
-
-
-def _as_csv(rows: Sequence[Sequence[str]]) -> bytes:
-    """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
-    text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(
-        ["'" * cell.lstrip().startswith(("=", "+", "-", "@")) + cell for cell in row]
-        for row in rows
-    )
-    return text.getvalue().encode("utf-8-sig", "backslashreplace")

@@ -1,124 +1,126 @@
 """Find keyed values on one page, and the ink that may be numbers that nobody keyed."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from fieldfilter._fields.decode import decode
-from fieldfilter._fields.lines import characters_of, ink_between, read_checked
+from fieldfilter._fields.decode import decode_line
+from fieldfilter._fields.lines import Line, read_lines
 from fieldfilter._fields.rule import FieldRule
-from fieldfilter._fields.syntax import SEPARATORS, Syntax
-from fieldfilter._pool.detector import LOGIT, Described
+from fieldfilter._fields.shape import SEPARATORS, bare
+from fieldfilter._fields.syntax import parse_fields
 from fieldfilter._pool.pool import Pool
-from fieldfilter._regions.decide import result_of
-from fieldfilter._regions.grouping import with_logits
-from fieldfilter._types import Box, Reader, Reading, Region, overlap
+from fieldfilter._regions.decide import NO_FILTER, decide
+from fieldfilter._types import Box, FilterResult, Page, Reader, overlap
 
-# The search widens through these logits, and ends by reading every word on the page.
-_DEPTHS = 0.0, -3.0, -np.inf
-_LEAST_ROOM = 0.45  # of a value's length
 _KNOWN_ODDS = 4.0  # for each character of a value that is known to be on the page
 _SURE = 0.8
 _SHORT = 3  # shorter values turn up by chance, so they need a surer reading
 _SURE_OF_SHORT = 0.98
-_MAYBE_DIGIT, _SURELY_DIGIT = -3.0, 3.0  # logits
+_NARROWEST, _WIDEST = 0.22, 1.5  # a character's share of its value's box, in the box's heights
+_LEAST_PIECES = 0.45  # of a value's length, since digits may touch
 _READ_AS_DIGIT = 0.15
+_SAME_SHAPE = {"O": "[O0]", "0": "[O0]", "I": "[I1]", "1": "[I1]"}
+
+
+class Wanted(NamedTuple):
+    value: str  # normalised
+    spellings: tuple[str, ...]  # as it may be written, without separators
 
 
 class Placed(NamedTuple):
-    value: str
+    wanted: Wanted
+    text: str  # the spelling that is on the page
     box: Box
     confidence: float
 
 
 class PageSearch:
-    def __init__(self, pool: Pool, described: Described, reader: Reader) -> None:
-        self._pool, self._described, self._reader = pool, described, reader
-        self._logits = described.features[:, LOGIT]
-        self._readings: dict[tuple[int, ...], Reading] = {}
-        self.doubtful: set[str] = set()
+    def __init__(self, pool: Pool, page: Page, reader: Reader | None) -> None:
+        self._pool, self._reader = pool, reader
+        self._described = pool.describe(page)
+        self._results: dict[str, FilterResult] = {}
+        members = pool.manifest.members
+        self._permissive = max(members, key=lambda member: (member.tpr, member.fpr)).id
+        self._strict = min(members, key=lambda member: member.fpr).id
+        self.doubtful: set[Wanted] = set()
 
-    def place(self, wanted: Counter[str]) -> list[Placed]:
-        """Boxes for the values, which have no separators. One written twice gets both boxes."""
+    def place(self, wanted: Counter[Wanted]) -> list[Placed]:
+        """Boxes for the values. One that is written twice gets both boxes."""
         placed: list[Placed] = []
-        syntaxes = [_syntax(value) for value in wanted]
-        for depth in _DEPTHS:
-            for region in self._regions(depth):
-                missing = wanted - Counter(one.value for one in placed)
-                if depth < _DEPTHS[0] and not missing:
-                    return placed
-                if region._room < _LEAST_ROOM * min(map(len, missing or wanted), default=np.inf):
-                    continue
-                for field in decode(region, self._read(region), syntaxes, _KNOWN_ODDS):
+        owners = {spelling: one for one in wanted for spelling in one.spellings}
+        syntaxes = parse_fields(FieldRule(spelling, _pattern(spelling)) for spelling in owners)
+        # What even the most permissive member rejects is read only for values still missing.
+        for member in (self._permissive, NO_FILTER):
+            if not (missing := wanted - Counter(one.wanted for one in placed)):
+                break
+            result = self._result(member)
+            least = min(sum(map(str.isdigit, text)) for one in missing for text in one.spellings)
+            for line in read_lines(result, least, self._reader, False):
+                for field in decode_line(line, syntaxes, _KNOWN_ODDS):
                     assert field.box is not None
-                    found = Placed(field.name, field.box, field.confidence)
+                    found = Placed(owners[field.name], field.name, field.box, field.confidence)
                     if any(_same_ink(found.box, other.box) for other in placed):
                         continue
-                    if self._convinces(found):
+                    if _convinces(found, result):
                         placed.append(found)
                     else:
-                        self.doubtful.add(found.value)
+                        self.doubtful.add(found.wanted)
         return placed
 
-    def maybe_numbers(self, placed: Sequence[Placed], missing: Iterable[str]) -> list[Box]:
+    def maybe_numbers(self, placed: Sequence[Placed], missing: Iterable[Wanted]) -> list[Box]:
         """Ink that must not be taught as an outlier.
 
-        What the network suspects but the reader takes for letters is left out of this: those
-        are the outliers with the most to teach.
+        What a permissive member accepts but the reader takes for letters is left out of this:
+        those are the outliers with the most to teach.
         """
-        shortest = min(map(len, missing), default=np.inf)
-        roomy = (r for r in self._regions(_MAYBE_DIGIT) if r._room >= _LEAST_ROOM * shortest)
-        boxes = [component.box for region in roomy for component in region.components]
-        for word in self._regions(-np.inf):
-            logits = self._logits[list(word._parts)]
-            if logits.max() < _MAYBE_DIGIT or word._room < 0.1:  # or only a dot or a dash
-                continue
-            unsure = logits > _SURELY_DIGIT
-            for character in characters_of(word, self._read(word)):
-                odds = character.alternatives or {character.text: 1.0}
-                if sum(chance for text, chance in odds.items() if text.isdigit()) > _READ_AS_DIGIT:
-                    unsure[ink_between(word, *character.span)] = True
-            # A neighbour of a digit, if the network suspects it too, is likely one as well.
-            unsure |= (logits > _MAYBE_DIGIT) & (np.convolve(unsure, [1, 1, 1])[1:-1] > 0)
-            boxes += [part.box for part, flag in zip(word.components, unsure, strict=True) if flag]
+        result = self._result(self._permissive)
+        boxes = [part.box for part in self._result(self._strict).components if part.accepted]
+        if lengths := [len(text) for one in missing for text in one.spellings]:
+            for region in result.regions:
+                if sum(part.accepted for part in region.components) >= _LEAST_PIECES * min(lengths):
+                    boxes += [part.box for part in region.components]
+        for line in read_lines(result, 1, self._reader, False):
+            boxes += _read_as_digits(line)
         return [
             box
             for box in dict.fromkeys(boxes)
             if not any(_same_ink(box, one.box) for one in placed)
         ]
 
-    def _regions(self, depth: float) -> list[Region]:
-        """The regions that a filter at this logit would give, the likeliest first."""
-        accepted = self._logits > depth
-        lifted = np.where(accepted, self._logits.clip(-0.1), self._logits)
-        regions = result_of(
-            self._pool, "", with_logits(self._described, lifted), accepted - 0.5
-        ).regions
-        return sorted(regions, key=lambda region: -self._logits[list(region._parts)].mean())
-
-    def _read(self, region: Region) -> Reading:
-        if region._parts not in self._readings:
-            self._readings[region._parts] = read_checked(self._reader, [region])[0]
-        return self._readings[region._parts]
-
-    def _convinces(self, found: Placed) -> bool:
-        """Read surely, and in a box of the shape that so many digits have."""
-        length = len(found.value)
-        _, _, width, height = self._described.layout.working_boxes(np.array(found.box))[0]
-        return bool(
-            found.confidence >= (_SURE if length >= _SHORT else _SURE_OF_SHORT)
-            and 0.22 * length <= width / height <= 1.5 * length
-            and height <= 2.6 * self._described.layout.writing_height
-        )
+    def _result(self, member: str) -> FilterResult:
+        if member not in self._results:
+            self._results[member] = decide(self._pool, member, self._described)
+        return self._results[member]
 
 
-def _syntax(value: str) -> Syntax:
-    pattern = f"{SEPARATORS}{{0,3}}".join(map(re.escape, value))
-    compiled = re.compile(rf"(?<!\d){pattern}(?!\d)", re.IGNORECASE)
-    return Syntax(FieldRule(value, pattern), compiled, len(value))
+def _pattern(spelling: str) -> str:
+    lookalikes = {} if spelling.isdigit() else _SAME_SHAPE
+    characters = (lookalikes.get(character, re.escape(character)) for character in bare(spelling))
+    return "(?i)" + f"{SEPARATORS}{{0,3}}".join(characters)
+
+
+def _read_as_digits(line: Line) -> Iterator[Box]:
+    """The components that lie in a run of digits in enough of the line's hypotheses."""
+    runs: dict[tuple[float, float], float] = defaultdict(float)
+    for opinion in line.opinions:
+        for probability, text, columns in opinion:
+            for run in re.finditer(r"[0-9]+", text):
+                runs[columns[run.start()], columns[run.end() - 1]] += probability
+    boxes = [(line.box(*run), weight / len(line.opinions)) for run, weight in runs.items()]
+    for part in line.region.components:
+        if sum(weight for box, weight in boxes if _same_ink(box, part.box)) > _READ_AS_DIGIT:
+            yield part.box
+
+
+def _convinces(found: Placed, result: FilterResult) -> bool:
+    """Read surely, and in a box of the shape that so many characters have."""
+    length = len(found.text)
+    across = found.box.width / (found.box.height * result.page.pixel_aspect)
+    along = 1 / across if result.rotation % 180 else across
+    sure = found.confidence >= (_SURE if length >= _SHORT else _SURE_OF_SHORT)
+    return sure and _NARROWEST * length <= along <= _WIDEST * length
 
 
 def _same_ink(a: Box, b: Box) -> bool:
