@@ -1,25 +1,26 @@
-"""Read the values that operators keyed, as a spreadsheet saves them."""
+"""Read the values that operators keyed, or corrected in a review table."""
 
-import csv
-import io
 import logging
+import os
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
-from fieldfilter._datasets.names import ScanIndex
-from fieldfilter._datasets.problems import MAX_LABEL_BYTES, raise_problems
+from fieldfilter._datasets.names import ScanIndex, as_macintosh
+from fieldfilter._datasets.problems import MOST_SHOWN, raise_problems
+from fieldfilter._datasets.sheets import column_key, read_rows
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._fields.syntax import Syntax, bare
-from fieldfilter._files import read_text
 
 log = logging.getLogger("fieldfilter")
 
 EATEN_ZERO = "a spreadsheet has probably dropped a leading zero; format the column as text"
 _NOT_FIELDS = "image", "page", "writer"
+_REVIEW_COLUMNS, _REVIEW_SUFFIX = ("needs_review", "reason"), re.compile("_(confidence|crop)$")
 _ABSENT = "", "-", "n/a", "na", "#n/a", "null", "none", "nan"
 
 
@@ -38,55 +39,118 @@ class Keyed:
     unmatched: list[str]  # image names that are not among the scans
 
 
-def column_key(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip()).casefold()
+class _Entry(NamedTuple):
+    """What one row says."""
+
+    where: str
+    page: int | None
+    writer: str | None
+    values: tuple[tuple[str, str], ...]
 
 
-def read_keyed(path: Path, scans: Iterable[str], syntaxes: Sequence[Syntax] | None) -> Keyed:
-    """The columns of `syntaxes`, or every column where there are none to go by."""
-    (_, header), *rows = _table(path)
-    keys = [column_key(name) for name in header]
-    known = {column_key(syntax.name): syntax for syntax in syntaxes or ()}
-    columns = {
-        position: known[key].name if key in known else header[position].strip()
-        for position, key in enumerate(keys)
-        if key and key not in _NOT_FIELDS and (key in known or syntaxes is None)
-    }
-    problems = [f"two columns are named {key!r}" for key in _NOT_FIELDS if keys.count(key) > 1]
-    if not columns:
-        wanted = f" named {' or '.join(known)}" if known else ""
-        problems.append(f"no column of values{wanted}; the header has {', '.join(header)}")
+class _Header:
+    def __init__(self, cells: list[str], syntaxes: Sequence[Syntax] | None) -> None:
+        known = {column_key(as_macintosh(syntax.name)): syntax for syntax in syntaxes or ()}
+        known |= {column_key(syntax.name): syntax for syntax in syntaxes or ()}
+        # A wrapped cell may have a remark in brackets under the name.
+        names = [" ".join(re.sub(r"(?s)\n\s*\(.*\)\s*$", "", cell).split()) for cell in cells]
+        self.keys = [column_key(name) for name in names]
+        self.fields: dict[int, tuple[str, Syntax | None]] = {}
+        for position, key in enumerate(self.keys):
+            if key in known and key not in _NOT_FIELDS:
+                self.fields[position] = known[key].name, known[key]
+            elif syntaxes is None and self._is_field(key):
+                self.fields[position] = names[position], None
+        self.problems = [
+            f"two columns are named {key!r}" for key in _NOT_FIELDS if self.keys.count(key) > 1
+        ]
+        if not self.fields:
+            wanted = f" named {' or '.join(s.name for s in syntaxes)}" if syntaxes else ""
+            self.problems.append(f"no column of values{wanted}; the header has {', '.join(names)}")
 
-    index = ScanIndex(scans)
-    keyed: dict[tuple[Path, int | None], KeyedScan] = {}
-    unmatched = []
-    for line, row in rows:
-        cells = dict(zip(keys, row, strict=False))
-        if column_key(cells.get("image", "")) == "image":
-            continue  # the header again, where two exports were joined
-        values = []
-        for position, name in columns.items():
-            try:
-                cell = row[position] if position < len(row) else ""
-                if value := _value(cell, known.get(keys[position]), f"{path}, line {line}"):
-                    values.append((name, value))
-            except FieldFilterError as error:
-                problems.append(f"line {line}, {name}: {error}")
+    def _is_field(self, key: str) -> bool:
+        about = _REVIEW_SUFFIX.sub("", key)
+        is_remark = key in _REVIEW_COLUMNS or (about != key and about in self.keys)
+        return bool(key) and key not in _NOT_FIELDS and not is_remark
+
+
+class _Table:
+    """Takes a table's rows in turn, and keeps only those that may be about the scans."""
+
+    def __init__(self, header: _Header, index: ScanIndex) -> None:
+        self._header, self._index = header, index
+        self.entries: dict[str, list[_Entry]] = defaultdict(list)  # by image name
+        self.unmatched: dict[str, None] = {}
+        self.problems = list(header.problems)
+        self.misfits: list[str] = []
+
+    def add(self, where: str, row: list[str]) -> None:
+        cells = dict(zip(self._header.keys, map(str.strip, row), strict=False))
+        image = cells.get("image", "")
+        if image.casefold() == "image":
+            return  # the header again, where two exports were joined
         try:
-            if any(cell.strip() for cell in row[len(header) :]):
+            if any(cell.strip() for cell in row[len(self._header.keys) :]):
                 raise FieldFilterError("more cells than the header has; is a quote missing?")
-            image, page = cells.get("image", "").strip(), _page(cells.get("page", ""))
-            if not image:
-                if values:
-                    raise FieldFilterError("values, but no image")
-            elif scan := index.find(image) or index.find(image.removeprefix("'")):
-                entry = keyed.setdefault((scan, page), KeyedScan(scan, page))
-                entry.writer = entry.writer or cells.get("writer", "").strip() or None
-                entry.values += values
-            elif values or len([cell for cell in row if cell.strip()]) > 1 or "." in image:
-                unmatched.append(image)  # and not a footer, such as "Total"
+            if image and not self._index.has_file_name(image):
+                if "." in image or sum(bool(cell.strip()) for cell in row) > 1:
+                    self.unmatched[image] = None  # and not a footer, such as "Total"
+                return
+            values = self._values(where, row)
+            entry = _Entry(where, _page(cells.get("page", "")), cells.get("writer") or None, values)
+            if values and not image:
+                raise FieldFilterError("values, but no image")
         except FieldFilterError as error:
-            problems.append(f"line {line}: {error}")
+            self.problems.append(f"{where}: {error}")
+            return
+        # A file that could not be read has empty cells, though it may well hold fields.
+        if image and (values or not cells.get("reason", "").casefold().startswith("failed:")):
+            self.entries[image].append(entry)
+
+    def _values(self, where: str, row: list[str]) -> tuple[tuple[str, str], ...]:
+        values = []
+        for position, (name, syntax) in self._header.fields.items():
+            try:
+                for value in _cell_values(row[position] if position < len(row) else "", syntax):
+                    values.append((name, value))
+                    if syntax and not syntax.fits_loosely(value):
+                        self.misfits.append(f"{where}: {value!r} does not fit the field {name}")
+            except FieldFilterError as error:
+                self.problems.append(f"{where}, {name}: {error}")
+        return tuple(values)
+
+
+def read_keyed(
+    path: Path,
+    scans: Iterable[str],
+    syntaxes: Sequence[Syntax] | None,
+    roots: Iterable[str | os.PathLike[str]] = (),
+) -> Keyed:
+    """The columns of `syntaxes`, or every column of values where there are none to go by.
+
+    `roots` are the folders in which the scans were found.
+    """
+    index = ScanIndex(scans, roots)
+    rows = read_rows(path)
+    header = _Header(next(rows)[1], syntaxes)
+    table = _Table(header, index)
+    for where, row in rows:
+        table.add(where, row)
+
+    problems, unmatched = table.problems, list(table.unmatched)
+    matches = index.match(table.entries)
+    keyed: dict[tuple[Path, int | None], KeyedScan] = {}
+    for image, entries in table.entries.items():
+        match = matches.get(image)
+        if match is None:
+            unmatched.append(image)
+        elif isinstance(match, FieldFilterError):
+            problems.append(f"{entries[0].where}: {match}")
+        else:
+            for entry in entries:
+                own = keyed.setdefault((match, entry.page), KeyedScan(match, entry.page))
+                own.writer = own.writer or entry.writer
+                own.values += entry.values
     problems += [
         f"{scan.name} has rows both with and without a page"
         for scan, page in keyed
@@ -96,54 +160,49 @@ def read_keyed(path: Path, scans: Iterable[str], syntaxes: Sequence[Syntax] | No
         example = f", such as {unmatched[0]!r}," if unmatched else ""
         problems.append(f"none of its rows{example} names one of the scans")
     raise_problems(path, list(dict.fromkeys(problems)))
-    fields = list(dict.fromkeys(columns.values()))
-    return Keyed(fields, list(keyed.values()), list(dict.fromkeys(unmatched)))
-
-
-def _table(path: Path) -> list[tuple[int, list[str]]]:
-    """The rows from the header down, with their line numbers. The header sets the separator."""
-    lines = list(io.StringIO(read_text(path, MAX_LABEL_BYTES), newline=None))
-    try:
-        for (start, line), separator in product(enumerate(lines[:100]), ",;\t|"):
-            header = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            if "image" in map(column_key, header) and len(header) > 1:
-                trimmed = (line.rstrip(" \n") + "\n" for line in lines[start:])
-                rows = csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=True)
-                return [(start + rows.line_num, row) for row in rows if any(map(str.strip, row))]
-    except csv.Error as error:
-        raise FieldFilterError(f"{path}: not a CSV table; is a quote missing? ({error})") from error
-    raise FieldFilterError(
-        f"{path}: no header with a column `image` and a column per field; is it saved as CSV?"
-    )
+    for misfit in table.misfits[:MOST_SHOWN]:
+        log.warning("%s, %s, so it counts as missed", path, misfit)
+    if more := len(table.misfits[MOST_SHOWN:]):
+        log.warning("%s: %d more values do not fit their fields", path, more)
+    fields = list(dict.fromkeys(name for name, _ in header.fields.values()))
+    return Keyed(fields, list(keyed.values()), unmatched)
 
 
 def _page(cell: str) -> int | None:
-    number = re.fullmatch(r"([0-9]{1,9})([.,]0*)?", cell.strip())
-    if cell.strip() and not number:
+    number = re.fullmatch(r"([0-9]{1,9})([.,]0*)?", cell)
+    if cell and not number:
         raise FieldFilterError(f"page {cell!r} is not a whole number, counted from 0")
     return int(number[1]) if number else None
 
 
-def _value(cell: str, syntax: Syntax | None, where: str) -> str:
-    """The cell's text, without what a spreadsheet adds to keep it text or to show a number."""
+def _cell_values(cell: str, syntax: Syntax | None) -> list[str]:
+    """Without what a spreadsheet adds to keep a cell text. Semicolons part its values."""
     text = unicodedata.normalize("NFKC", cell).strip()
     text = re.sub(r'^="(.*)"$', r"\1", text).removeprefix("'")
-    if text.casefold() in _ABSENT:
-        return ""
+    text = re.sub(r"(?<=\d)Ê(?=\d)", " ", text)  # a Macintosh's no-break space
+    parts = [part.strip().removeprefix("'") for part in text.split(";")]
+    if len(parts) > 1 and syntax and not any(map(syntax.fits_loosely, parts)) and syntax.fits(text):
+        return [text]
+    return [_value(part, syntax) for part in parts if part.casefold() not in _ABSENT]
+
+
+def _value(text: str, syntax: Syntax | None) -> str:
+    """The value as it was keyed, before a spreadsheet took it for a number."""
     if re.fullmatch(r"\d([.,]\d+)?E\+\d+", text, re.I):
         raise FieldFilterError(
             f"a spreadsheet has rounded the number to {text}; format the column as text"
+        )
+    if re.fullmatch(r"\d{4}-\d\d-\d\d 00:00:00", text):
+        raise FieldFilterError(
+            f"a spreadsheet has made the date {text[:10]} of it; format the column as text"
         )
     if syntax and syntax.fits(text):
         return text
     if re.fullmatch(r"\d{1,3}([,'’]\d{3})+(\.00?)?|\d+[.,]00?", text):
         text = re.sub(r"[.,]00?$|[,'’]", "", text)
-    if syntax and not syntax.fits_loosely(text):
-        if bare(text).isdigit() and any(
-            syntax.fits_loosely(zeros + text) for zeros in ("0", "00", "000")
-        ):
+    if syntax and not syntax.fits_loosely(text) and bare(text).isdigit():
+        if syntax.fits_loosely("+" + text) and not syntax.fits_loosely("0" + text):
+            return "+" + text
+        if any(syntax.fits_loosely(zeros + text) for zeros in ("0", "00", "000")):
             raise FieldFilterError(f"{text!r} is too short: {EATEN_ZERO}")
-        log.warning(
-            "%s: %r does not fit the field %s, so it counts as missed", where, text, syntax.name
-        )
     return text

@@ -1,50 +1,176 @@
 """Find the scan that a label file means, when the name comes from another machine or tool."""
 
+import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from heapq import nlargest
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from fieldfilter._errors import FieldFilterError
 
+USUAL_FOLDERS = "images", "data", "img", "scans", "pages"  # names that tell no batch from another
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio adds it to an upload's name
+_ROOTED = re.compile(r"[/\\~]|[a-z][a-z0-9]*:[/\\]", re.I)  # from a root, a drive or a URL
+
+Parts = tuple[str, ...]
 
 
-def _parts(name: str) -> tuple[str, ...]:
-    return PurePosixPath(unicodedata.normalize("NFC", name).replace("\\", "/").casefold()).parts
+def as_macintosh(text: str) -> str:
+    """How `text` reads from a "CSV (Macintosh)", whose accents look like other letters."""
+    content = unicodedata.normalize("NFC", text).encode("mac_roman", "replace")
+    return content.decode("cp1252", "replace")
+
+
+# The ways in which a label may write a scan's path, the plainest first.
+_FORMS: tuple[Callable[[Path], str], ...] = (
+    str,
+    lambda scan: str(scan.with_suffix("")),
+    lambda scan: as_macintosh(str(scan)),
+    lambda scan: as_macintosh(str(scan.with_suffix(""))),
+)
+
+
+def _split(name: str) -> Parts:
+    return tuple(part for part in re.split(r"[/\\]", name) if part not in ("", ".", ".."))
+
+
+def _parts(name: str) -> Parts:
+    return _split(unicodedata.normalize("NFC", name).casefold())
+
+
+def _spellings(name: str) -> Iterator[Parts]:
+    # An apostrophe is what keeps a spreadsheet from taking a name for a formula.
+    for spelling in dict.fromkeys((name, unquote(name), name.removeprefix("'"))):
+        if parts := _parts(spelling.strip()):
+            yield parts
+            if _UPLOAD_PREFIX.match(parts[-1]):  # its folder is the tool's own
+                yield parts[-1:]
+                yield (_UPLOAD_PREFIX.sub("", parts[-1]),)
+
+
+class _Match(NamedTuple):
+    scan: Path
+    folders: Parts  # as the name has them
+    shared: int  # how many of the last of those are the scan's too
 
 
 class ScanIndex:
-    def __init__(self, scans: Iterable[str]) -> None:
-        self._by_name: dict[str, list[Path]] = defaultdict(list)
-        self._by_stem: dict[str, list[Path]] = defaultdict(list)
-        for path in dict.fromkeys(map(Path, scans)):
-            self._by_name[_parts(path.name)[-1]].append(path)
-            self._by_stem[_parts(path.stem)[-1]].append(path)
+    """A name is a scan's if it is the end of the scan's path.
 
-    def find(self, name: str) -> Path | None:
-        """The scan whose path ends most like `name`. Raises if two fit equally well."""
-        for spelling in (name, unquote(name)):
-            *folders, last = _parts(spelling.strip()) or ("",)
-            candidates = (
-                self._by_name.get(last)
-                or self._by_name.get(_UPLOAD_PREFIX.sub("", last))
-                or self._by_stem.get(last)
-            )
-            if candidates:
-                return _closest(name, folders, candidates)
+    Or else the scans have been moved: the name ends in the scan's path under its root, and the
+    folders before that are another machine's. Whatever hints that they are not undoes the match.
+    """
+
+    def __init__(self, scans: Iterable[str], roots: Iterable[str | os.PathLike[str]] = ()) -> None:
+        self._given = {_absolute(scan): Path(scan) for scan in scans}
+        self._roots = {_absolute(root) for root in roots}
+        if strays := [scan.parent for scan in self._given if self._roots.isdisjoint(scan.parents)]:
+            with suppress(ValueError):  # on several drives
+                self._roots.add(Path(os.path.commonpath(strays)))
+        self._ends: dict[tuple[int, int, bool], dict[Parts, list[Path]]] = {}
+        self._choices: dict[tuple[int, Parts], list[Path]] = {}
+
+    def has_file_name(self, name: str) -> bool:
+        """A quick test, which every name that can match passes."""
+        forms = range(len(_FORMS))
+        return any(p[-1:] in self._by_end(form, 1) for p in _spellings(name) for form in forms)
+
+    def match(self, names: Iterable[str]) -> dict[str, Path | FieldFilterError]:
+        """The scan of each name that has one, or the error that says why that is unclear."""
+        found: dict[str, Path | FieldFilterError] = {}
+        matches = {}
+        for name in dict.fromkeys(names):
+            try:
+                if match := self._in_place(name) or self._moved(name):
+                    matches[name] = match
+            except FieldFilterError as error:
+                found[name] = error
+        # What the other names say of a scan and of its folder shows a lesser match to be false.
+        best: dict[Path, int] = defaultdict(int)
+        for scan, _, shared in matches.values():
+            for place in (scan, scan.parent):
+                best[place] = max(best[place], shared)
+        in_place = {m.scan.parent for m in matches.values() if 0 < m.shared == len(m.folders)}
+        claims: dict[Path, tuple[str, Parts]] = {}
+        for name, (scan, folders, shared) in matches.items():
+            if shared == len(folders):
+                if shared >= min(best[scan], self._depth(scan) - 1):
+                    found[name] = self._given[scan]
+            elif shared == best[scan.parent] and scan.parent not in in_place:
+                rival, theirs = claims.setdefault(scan, (name, folders))
+                found[name] = self._given[scan]
+                if theirs != folders:
+                    found[name] = FieldFilterError(
+                        f"{name!r} and {rival!r} could both be {self._given[scan]}; "
+                        "put the scans in folders of those names"
+                    )
+        return found
+
+    def _in_place(self, name: str) -> _Match | None:
+        for form, parts in product(range(len(_FORMS)), _spellings(name)):
+            if scans := self._by_end(form, len(parts)).get(parts):
+                return _Match(self._closest(name, len(parts), scans), parts[:-1], len(parts) - 1)
         return None
 
+    def _moved(self, name: str) -> _Match | None:
+        for form, parts in product(range(len(_FORMS)), _spellings(name)):
+            for length in range(len(parts) - 1, 0, -1):
+                if scans := self._by_end(form, length, whole=True).get(parts[-length:]):
+                    scan = self._closest(name, length, scans)
+                    if _may_have_moved(name, scan, length - 1):
+                        return _Match(scan, parts[:-1], length - 1)
+                    break
+        return None
 
-def _closest(name: str, folders: list[str], candidates: list[Path]) -> Path:
-    def likeness(path: Path) -> tuple[int, bool, int]:
-        pairs = zip(reversed(folders), reversed(_parts(str(path.absolute().parent))), strict=False)
-        same = [a == b for a, b in pairs]
-        return [*same, False].index(False), name.endswith(path.name), -len(path.parts)
+    def _by_end(self, form: int, length: int, whole: bool = False) -> dict[Parts, list[Path]]:
+        """The scans by their paths' last parts; with `whole`, those that reach their root so."""
+        if (form, length, whole) not in self._ends:
+            groups = self._ends[form, length, whole] = defaultdict(list)
+            for scan in self._given:
+                if not whole or self._depth(scan) <= length:
+                    groups[_parts(_FORMS[form](scan))[-length:]].append(scan)
+        return self._ends[form, length, whole]
 
-    best, *others = sorted(candidates, key=likeness, reverse=True)
-    if others and likeness(others[0]) == likeness(best):
-        raise FieldFilterError(f"{name!r} could be {best} or {others[0]}; give its folder too")
-    return best
+    def _depth(self, scan: Path) -> int:
+        """The length of the scan's path under its root."""
+        return next((n for n, folder in enumerate(scan.parents, 1) if folder in self._roots), 1)
+
+    def _closest(self, name: str, length: int, scans: list[Path]) -> Path:
+        """Of scans that end alike: the one in the name's letter case, and then the least deep."""
+        end = _split(name)[-length:]
+
+        def likeness(scan: Path) -> tuple[list[bool], int]:
+            pairs = zip(end[::-1], scan.parts[::-1], strict=False)
+            return [ours == theirs for ours, theirs in pairs], -len(scan.parts)
+
+        if (id(scans), end) not in self._choices:  # many names may end in one large group
+            self._choices[id(scans), end] = nlargest(2, scans, key=likeness)
+        best, *others = self._choices[id(scans), end]
+        if others and likeness(others[0]) == likeness(best):
+            raise FieldFilterError(
+                f"{name!r} could be {self._given[best]} or {self._given[others[0]]}; "
+                "give its folder too"
+            )
+        return best
+
+
+def _absolute(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100 (a link's own name is the one in the labels)
+
+
+def _may_have_moved(name: str, scan: Path, shared: int) -> bool:
+    """Whether the last folder in which `name` differs from the scan's path may stand for it."""
+    folders = _split(name)[:-1]
+    if shared >= min(len(folders), len(scan.parents) - 1):
+        return True
+    named, actual = folders[-1 - shared], scan.parents[shared]
+    for here in (actual.parent / named, actual / named):
+        if os.path.isdir(here):  # noqa: PTH112 (pathlib's raises on a name that is too long)
+            return here.resolve() == actual.resolve()
+    return bool(shared or _ROOTED.match(name) or named.casefold() in USUAL_FOLDERS)

@@ -2,44 +2,59 @@
 
 import math
 import re
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from fieldfilter._datasets.schema import NEEDS_SHAPE, Annotation, Bbox, checked
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._fields.syntax import bare
-from fieldfilter._types import enclose
 
 _TEXT_KEYS = "text", "transcription", "value", "utf8_string", "digit"
-_NUMBER_WORDS = r"digit|num|zip|post|phone|code|chiffre|nombre|ziffer|zahl|plz|^\d$"
-_OTHER_WORDS = (
-    r"(non|not)[\W_]?(a[\W_])?(digit|num)|outlier|word|letter|signature|stamp|logo|name|other"
-    r"|background|noise"
-)
+# What a category's name says of its boxes. The first of these that fits decides.
+_SYMBOLS = r"(bar|qr|2d|matrix)[\W_]?code|code[\W_]?(à[\W_])?(barre|qr)|strichcode"
+_DENIALS = r"^no[nt][\W_]|^no[\W_]?(digit|num)|(non|not)[\W_]?(a[\W_])?(digit|num)"
+_NUMBERS = r"digit|num|zip|phone|code|chiffre|nombre|ziffer|zahl|plz|^post(al)?$|^\d$"
+_MIXED = r"address|adresse|postmark|postage$|franking"  # may hold digits or not
+_MARKS = r"signature|stamp|logo"
+_OTHERS = r"outlier|word|letter|name|other|background|noise"
 
 
 class Number(NamedTuple):
-    box: tuple[float, float, float, float]
+    box: Bbox
     text: str | None  # None where the labels do not say
     loose: bool = False  # somewhere in the box, among other ink
+    machine_placed: bool = False  # by `label`, and not by a person
 
 
-def read_number(annotation: dict[str, Any], category: str, only_category: bool) -> Number | None:
+def read_number(entry: dict[str, Any], category: str, only_category: bool) -> Number | None:
     """None for an annotation that marks something other than digits."""
-    text = _text(annotation) or (category if re.fullmatch("[0-9]", category) else None)
-    box = read_box(annotation)
+
+    def named(words: str) -> bool:
+        return bool(re.search(words, category, re.I))
+
+    annotation = checked(entry, Annotation)
+    text = _text(entry) or (category if re.fullmatch("[0-9]", category) else None)
     # CVAT marks every painted mask as a crowd, only because COCO stores crowds that way.
-    loose = annotation.get("iscrowd") in (1, "1") and not isinstance(
-        annotation.get("segmentation"), dict
-    )
+    loose = annotation.iscrowd in (1, "1") and not isinstance(annotation.segmentation, dict)
+    placed = annotation.attribute("machine_placed") in (True, "true")
+    number = Number(read_box(annotation), text, loose, placed)
+    unknown = Number(number.box, None, loose=True)  # its ink teaches nothing
+    if named(_SYMBOLS):
+        return unknown
     if text:
         if not re.search("[0-9]", text):
             return None
-        return Number(box, text, loose or not re.fullmatch("[0-9,+]+", bare(text)))
-    is_number = re.search(_NUMBER_WORDS, category, re.I) and not re.match("no[nt]", category, re.I)
-    if is_number or only_category:
-        return Number(box, None, loose)
-    # An address or a date may hold digits or not, so its ink teaches nothing.
-    return None if re.search(_OTHER_WORDS, category, re.I) else Number(box, None, loose=True)
+        return number._replace(loose=loose or not re.fullmatch("[0-9,+]+", bare(text)))
+    if named(_DENIALS):
+        return None
+    if named(_NUMBERS):
+        return number
+    if named(_MIXED):
+        return unknown
+    if named(_MARKS):
+        return None
+    if only_category:
+        return number
+    return None if named(_OTHERS) else unknown
 
 
 def _text(annotation: dict[str, Any]) -> str | None:
@@ -54,67 +69,23 @@ def _text(annotation: dict[str, Any]) -> str | None:
     return None
 
 
-def read_box(annotation: dict[str, Any]) -> tuple[float, float, float, float]:
+def read_box(annotation: Annotation) -> Bbox:
     try:
-        if annotation.get("bbox") and any(annotation["bbox"]):
-            x, y, width, height = map(float, annotation["bbox"])
-            attributes = annotation.get("attributes")
-            degrees = attributes.get("rotation") if isinstance(attributes, dict) else 0
-            angle = math.radians(float(degrees or 0))
+        if annotation.bbox and any(annotation.bbox):
+            x, y, width, height = map(float, annotation.bbox)  # type: ignore[arg-type]
+            angle = math.radians(float(annotation.attribute("rotation") or 0))
             cos, sin = abs(math.cos(angle)), abs(math.sin(angle))
             across = abs(width) * cos + abs(height) * sin
             down = abs(width) * sin + abs(height) * cos
             box = x + (width - across) / 2, y + (height - down) / 2, across, down
         else:
-            outline = annotation["segmentation"]
+            outline = annotation.segmentation
             polygons = outline if isinstance(outline[0], list) else [outline]
             points = [float(value) for polygon in polygons for value in polygon]
             x, y = min(points[::2]), min(points[1::2])
             box = x, y, max(points[::2]) - x, max(points[1::2]) - y
     except (KeyError, IndexError, TypeError, ValueError, OverflowError):
-        raise FieldFilterError("needs a bbox [x, y, width, height] or a polygon") from None
+        raise FieldFilterError(NEEDS_SHAPE) from None
     if not all(abs(value) < 1e9 for value in box) or min(box[2:]) <= 0:
         raise FieldFilterError(f"its box {list(box)} is empty or not finite")
     return box
-
-
-def is_one_digit(number: Number) -> bool:
-    if number.loose:
-        return False
-    return len(number.text) == 1 if number.text else number.box[2] < 1.1 * number.box[3]
-
-
-def without_nested_digits(numbers: Sequence[Number]) -> list[Number]:
-    """Where both a number and its digits have boxes, keep the number."""
-
-    def holds(outer: Number, inner: Number) -> bool:
-        x, y = (inner.box[i] + inner.box[i + 2] / 2 - outer.box[i] for i in (0, 1))
-        return 0 < x < outer.box[2] and 0 < y < outer.box[3]
-
-    long = [number for number in numbers if not number.loose and not is_one_digit(number)]
-    return [n for n in numbers if not (is_one_digit(n) and any(holds(o, n) for o in long))]
-
-
-def join_digits(numbers: Sequence[Number]) -> list[Number]:
-    """Join boxes of single digits that follow each other closely on a line."""
-    runs: list[list[Number]] = []
-    for digit in sorted((n for n in numbers if not n.loose), key=lambda number: number.box[0]):
-        run = next((run for run in runs if _follows(run, digit)), None)
-        if run:
-            run.append(digit)
-        else:
-            runs.append([digit])
-    return [number for number in numbers if number.loose] + [
-        Number(
-            enclose(digit.box for digit in run),
-            "".join(digit.text or "" for digit in run) if all(d.text for d in run) else None,
-        )
-        for run in runs
-    ]
-
-
-def _follows(run: list[Number], digit: Number) -> bool:
-    x, y, width, height = run[-1].box
-    size = max(height, digit.box[3])
-    shared = min(y + height, digit.box[1] + digit.box[3]) - max(y, digit.box[1])
-    return shared > 0.4 * min(height, digit.box[3]) and digit.box[0] - (x + width) < 0.6 * size

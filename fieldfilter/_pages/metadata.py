@@ -5,6 +5,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -24,9 +25,9 @@ if hasattr(os, "register_at_fork"):
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Pillow warns of large sizes and odd tags, which we judge ourselves. For headers only."""
+    """For brief work only. The file readers warn of large sizes and odd tags, which we judge."""
     with _FILTERS, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module=r"PIL\.")
+        warnings.filterwarnings("ignore", module=r"(PIL|openpyxl)\.")
         yield
 
 
@@ -44,6 +45,16 @@ def orientation_of(image: Image.Image) -> int:
 
 def swaps_sides(orientation: int) -> bool:
     return orientation >= 5
+
+
+def is_stored_sideways(path: Path) -> bool:
+    try:
+        with quietly():
+            image = Image.open(path)
+        with image:
+            return swaps_sides(orientation_of(image))
+    except OSError:  # a PDF
+        return False
 
 
 def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:

@@ -41,6 +41,12 @@ class _Placed(NamedTuple):
     scale: float  # its pixels per point
 
 
+class _WithFields(pdfium.PdfDocument):
+    def get_formtype(self) -> int:
+        """So fields are drawn though a merge has lost their form, and XFA logs no warning."""
+        return int(pdfium.raw.FORMTYPE_ACRO_FORM)
+
+
 class _Document:
     """A PDF that is opened again from time to time, to free what PDFium keeps."""
 
@@ -79,14 +85,12 @@ def pdf_pages(file: BinaryIO, size: int) -> Iterator[Decode]:
 
 def _open(file: BinaryIO) -> pdfium.PdfDocument:
     try:
-        document = pdfium.PdfDocument(file)
+        document = _WithFields(file)
     except pdfium.PdfiumError as error:
         if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
             raise FieldFilterError("the PDF is encrypted; save it without a password") from error
         raise FieldFilterError("the PDF is damaged or has no pages") from error
-    # An XFA form would log a warning. Its fields are drawn all the same, as annotations.
-    if document.get_formtype() == pdfium.raw.FORMTYPE_ACRO_FORM:
-        document.init_forms()
+    document.init_forms()
     return document
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from fieldfilter._datasets.coco import LabelledPage, read_coco
+from fieldfilter._datasets.coco import NO_TEXT, LabelledPage, read_coco
 from fieldfilter._datasets.keyed import column_key, read_keyed
 from fieldfilter._datasets.numbers import Number
 from fieldfilter._errors import FieldFilterError
@@ -48,11 +48,14 @@ def read_truth(
             Item(p.path, p.index, _boxed_fields(p, syntaxes), p.writer, p.numbers)
             for p in read_coco(data)
         ]
+        texts = [number.text for item in items for number in item.numbers]
+        if texts and not any(texts):
+            raise FieldFilterError(f"{', '.join(map(str, data))}: {NO_TEXT}")
         truth = Truth([syntax.name for syntax in syntaxes], items, [])
     else:
         if missing := [path for path in map(Path, data) if not path.exists()]:
             raise FieldFilterError(f"{missing[0]}: no such file or folder")
-        keyed = read_keyed(table, find_scans(map(Path, data)), syntaxes)
+        keyed = read_keyed(table, find_scans(map(Path, data)), syntaxes, data)
         items = []
         for scan in keyed.scans:
             fields = true_fields(scan.values, syntaxes or ())

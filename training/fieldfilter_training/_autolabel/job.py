@@ -62,7 +62,7 @@ def label(
     Extractor(reader=reader)  # a reader that cannot be had is reported now, and not once per page
     workers = LocalWorkers(1 if reader else jobs)  # a user's reader need not be safe on threads
     check_folder(out, paths)
-    keyed = read_keyed(table, find_scans(paths, skip=[out]), syntaxes)
+    keyed = read_keyed(table, find_scans(paths, skip=[out]), syntaxes, paths)
     stems = unique_stems(scan.path for scan in keyed.scans)
     values = [_keyed_values(scan, syntaxes or ()) for scan in keyed.scans]
     advance = progress("Scans", len(stems))
