@@ -1,0 +1,47 @@
+"""The training loop."""
+
+import io
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+from fieldfilter._files import write_atomically
+from fieldfilter_training._networks.optimiser import Optimiser
+
+_CHECKPOINT_STEPS = 100
+_WARM_UP_STEPS, _DECAYING_SHARE = 100, 0.5
+
+
+class Course(NamedTuple):
+    """What one network is to learn."""
+
+    network: torch.nn.Module
+    batch: Callable[[int], Any]  # of a step
+    loss: Callable[[Any, Any], torch.Tensor]
+    steps: int
+    rate: float
+
+
+def fit(course: Course, checkpoint: Path, advance: Callable[[int], None]) -> None:
+    """Train the course's network in place, on one core. Goes on from `checkpoint` if it exists."""
+    network = course.network.to(memory_format=torch.channels_last).train()
+    optimiser, done = Optimiser(network.parameters()), 0
+    if checkpoint.exists():
+        weights, state, done = torch.load(checkpoint, weights_only=True)
+        network.load_state_dict(weights)
+        optimiser.load_state_dict(state)
+    advance(done)
+    for step in range(done, course.steps):
+        network.zero_grad()
+        course.loss(network, course.batch(step)).backward()
+        # The rate is level until it decays, so a run can be made longer while it is under way.
+        warm_up = (step + 1) / min(_WARM_UP_STEPS, 0.1 * course.steps)
+        optimiser.step(course.rate * min(1, warm_up, (1 - step / course.steps) / _DECAYING_SHARE))
+        if (step + 1) % _CHECKPOINT_STEPS == 0 or step + 1 == course.steps:
+            buffer = io.BytesIO()
+            torch.save((network.state_dict(), optimiser.state_dict(), step + 1), buffer)
+            write_atomically(checkpoint, buffer.getvalue())
+        advance(1)
+    network.eval()

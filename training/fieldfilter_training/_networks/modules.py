@@ -1,0 +1,108 @@
+"""The two networks. Both take darkness, Cb and Cr as (batch, 3, height, width)."""
+
+import torch
+from torch import nn
+from torch.nn.functional import interpolate, pixel_shuffle, relu
+
+Pair = tuple[int, int]
+
+
+def _convolution(
+    inputs: int, outputs: int, kernel: Pair = (3, 3), stride: Pair = (1, 1), dilation: int = 1
+) -> nn.Sequential:
+    """With batch norm. A kernel of even height takes in all the rows at once."""
+    padding = kernel[0] // 2 * (kernel[0] % 2), kernel[1] // 2 * dilation
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, padding, (1, dilation), bias=False),
+        nn.BatchNorm2d(outputs),
+    )
+
+
+class DetectorNetwork(nn.Module):
+    """Says of each place on a page whether it is a digit, clutter, and which way up.
+
+    Stored pools name their weights after these layers, so the names must stay.
+    """
+
+    OUTPUTS = "cells", "rotations", "clutter"
+    STRIDE, ALIGNMENT = 4, 16
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.edges = _convolution(3, 16, (5, 5), (2, 2))
+        self.strokes1 = _convolution(16, 32, stride=(2, 2))
+        self.strokes2 = _convolution(32, 32)
+        self.letters1 = _convolution(32, 64, stride=(2, 2))
+        self.letters2 = _convolution(64, 64)
+        self.letters3 = _convolution(64, 64)
+        self.words1 = _convolution(64, 64, stride=(2, 2))
+        self.words2 = _convolution(64, 64, (1, 3))
+        self.words3 = _convolution(64, 64, (1, 3), dilation=2)
+        self.in_word = _convolution(64, 64, (1, 1))
+        self.in_line = _convolution(64, 64, (1, 3))
+        self.in_letter = _convolution(64, 32, (1, 1))
+        self.hidden = _convolution(32, 24, (1, 1))
+        self.logit = nn.Conv2d(24, 1, 1)
+        self.names = nn.Conv2d(24, 10, 1)  # only shapes the features, and is not run when serving
+        self.turns = nn.Conv2d(64, 4, 1)
+        self.ink_detail = _convolution(32, 32, (1, 1))
+        self.ink_context = _convolution(64, 32, (1, 1))
+        self.ink_kind = nn.Conv2d(32, 4, 1)
+
+    def maps(self, page: torch.Tensor) -> dict[str, torch.Tensor]:
+        fine = relu(self.strokes1(relu(self.edges(page))))
+        strokes = relu(self.strokes2(fine))
+        letters = relu(self.letters1(strokes))
+        letters = relu(self.letters2(letters) + letters)
+        letters = relu(self.letters3(letters) + letters)
+        words = relu(self.words1(letters))
+        words = relu(self.words2(words) + words)
+        words = relu(self.words3(words) + words)
+        line = relu(interpolate(self.in_word(words), scale_factor=2) + letters)
+        line = relu(self.in_line(line) + line)
+        letter = relu(interpolate(self.in_letter(line), scale_factor=2) + strokes)
+        hidden = relu(self.hidden(letter))
+        ink = relu(
+            interpolate(self.ink_context(line), scale_factor=2) + self.ink_detail(strokes) + fine
+        )
+        return {
+            "hidden": hidden,
+            "logit": self.logit(hidden),
+            "rotations": self.turns(words),
+            "clutter": pixel_shuffle(self.ink_kind(ink), 2),
+        }
+
+    def forward(self, page: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        maps = self.maps(page)
+        return torch.cat([maps["hidden"], maps["logit"]], 1), maps["rotations"], maps["clutter"]
+
+
+class RecognizerNetwork(nn.Module):
+    """Reads a strip of one line: for each frame, CTC logits and a logit of being handwritten."""
+
+    OUTPUTS = "frames", "handwritten"
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        self.edges = _convolution(3, 32, (5, 5), (2, 2))
+        self.strokes = _convolution(32, 48, stride=(2, 2))
+        self.more_strokes = _convolution(48, 48)
+        self.parts = _convolution(48, 96, stride=(2, 1))
+        self.more_parts = nn.ModuleList(_convolution(96, 96) for _ in range(2))
+        self.columns = _convolution(96, 160, (4, 1))
+        self.line = nn.ModuleList(
+            _convolution(160, 160, (1, 3), dilation=d) for d in (1, 2, 4, 8, 1)
+        )
+        self.frames = nn.Conv2d(160, classes, 1)
+        self.handwritten = nn.Conv2d(160, 1, 1)
+
+    def forward(self, strip: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        maps = relu(self.strokes(relu(self.edges(strip))))
+        maps = relu(self.more_strokes(maps) + maps)
+        maps = relu(self.parts(maps))
+        for layer in self.more_parts:
+            maps = relu(layer(maps) + maps)
+        maps = relu(self.columns(maps))
+        for layer in self.line:
+            maps = relu(layer(maps) + maps)
+        return self.frames(maps), self.handwritten(maps)

@@ -1,0 +1,53 @@
+"""Muon for the inner convolutions, and Adam for the rest.
+
+Muon (Jordan et al. 2024) steps along the momentum made orthogonal. PyTorch's own takes only
+matrices, and works in bfloat16, which most CPUs emulate slowly.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+
+_MOMENTUM, _WEIGHT_DECAY = 0.9, 0.05
+_MUON_RATE = 2.5  # times Adam's
+_NEWTON_SCHULZ = 3.4445, -4.775, 2.0315
+
+
+class Optimiser:
+    def __init__(self, parameters: Iterable[torch.Tensor]) -> None:
+        self._kernels: list[torch.Tensor] = []
+        others: list[torch.Tensor] = []
+        for parameter in parameters:
+            is_inner = parameter.ndim == 4 and min(parameter.shape[:2]) >= 16
+            (self._kernels if is_inner else others).append(parameter)
+        self._momenta = [torch.zeros_like(kernel) for kernel in self._kernels]
+        self._adam = torch.optim.Adam(others, fused=True)
+
+    def step(self, rate: float) -> None:
+        self._adam.param_groups[0]["lr"] = rate
+        self._adam.step()
+        rate *= _MUON_RATE
+        with torch.no_grad():
+            for kernel, momentum in zip(self._kernels, self._momenta, strict=True):
+                momentum.lerp_(kernel.grad, 1 - _MOMENTUM)
+                update = _orthogonal(kernel.grad.lerp(momentum, _MOMENTUM).reshape(len(kernel), -1))
+                size = 0.2 * max(update.shape) ** 0.5  # as large as one of Adam's steps
+                kernel.mul_(1 - rate * _WEIGHT_DECAY)
+                kernel.add_(update.view(kernel.shape), alpha=-rate * size)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"adam": self._adam.state_dict(), "momenta": self._momenta}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._adam.load_state_dict(state["adam"])
+        self._momenta = state["momenta"]
+
+
+def _orthogonal(matrix: torch.Tensor) -> torch.Tensor:
+    a, b, c = _NEWTON_SCHULZ
+    matrix = matrix / (matrix.norm() + 1e-7)
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = a * matrix + (b * gram + c * gram @ gram) @ matrix
+    return matrix

@@ -1,0 +1,1 @@
+"""Training images: lines composed from strokes, glyphs and fonts, and crops of real pages."""

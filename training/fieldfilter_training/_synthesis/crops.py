@@ -1,0 +1,109 @@
+"""The detector's batches: crops of a few lines each, composed or cut from real pages."""
+
+from collections.abc import Sequence
+from random import Random
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from fieldfilter._segment.paper import INK_LEVEL
+from fieldfilter_training._synthesis import clutter
+from fieldfilter_training._synthesis.augmentation import scan
+from fieldfilter_training._synthesis.canvas import WRITING, Canvas
+from fieldfilter_training._synthesis.lines import Drawn, compose, draw_line
+from fieldfilter_training._synthesis.sheets import SHEET_HEIGHT, Places, Sheet, warp
+from fieldfilter_training._synthesis.writing import Scribe
+
+WRITING_HEIGHT = 16
+CROP, BATCH = (48, 176), 24
+_FINER = 2  # a crop is drawn at this many times its size
+# Shares of the crops. Real digits teach the most, but a few of them would be learnt by heart.
+_MOST_ON_A_NUMBER, _MOST_VIEWS = 0.35, 30
+_ON_OTHER_INK, _PRINTED, _ROTATED = 0.3, 0.2, 0.07
+_INKED = 0.2 * INK_LEVEL
+
+
+class Crop(NamedTuple):
+    image: np.ndarray  # (3, *CROP) float32, as the runtime scales it
+    target: np.ndarray  # (*CROP) uint8
+    writing: np.ndarray  # (*CROP) / 2, uint8: how much of each cell is pen or print
+    clutter: np.ndarray  # the same for frames and marks
+    rotation: int  # quarter turns anticlockwise
+
+
+class Crops:
+    def __init__(self, sheets: Sequence[Sheet], scribe: Scribe, steps: int, seed: int) -> None:
+        self._digits = Places(sheets, [sheet.digits for sheet in sheets])
+        self._outliers = Places(sheets, [sheet.outliers for sheet in sheets])
+        self._on_a_number = min(
+            _MOST_ON_A_NUMBER, _MOST_VIEWS * len(self._digits) / (steps * BATCH)
+        )
+        self._scribe, self._seed = scribe, seed
+
+    def batch(self, step: int) -> list[Crop]:
+        """It depends on nothing but the step, so that training can resume."""
+        random = Random(f"{self._seed}/{step}")
+        return [self._crop(random) for _ in range(BATCH)]
+
+    def _crop(self, random: Random) -> Crop:
+        rotation = random.randint(1, 3) if random.random() < _ROTATED else 0
+        shape = CROP[::-1] if rotation % 2 else CROP
+        fine = _FINER * shape[0], _FINER * shape[1]
+        kind = random.random()
+        real = kind < self._on_a_number + _ON_OTHER_INK
+        # The writing of a sideways page is measured too large, and a form mixes sizes.
+        size = WRITING_HEIGHT * random.lognormvariate(-0.25 * (rotation % 2), 0.18 if real else 0.3)
+        canvas = Canvas(fine, _FINER * min(max(size, 7), 28), target=np.zeros(fine, np.uint8))
+        if real:
+            self._cut(random, canvas, self._digits if kind < self._on_a_number else self._outliers)
+        else:
+            fill_with_lines(random, canvas, self._scribe, random.random() < _PRINTED, 0.45)
+
+        def coverage(names: Sequence[str]) -> np.ndarray:
+            inked = np.zeros(fine, np.uint8)
+            for name in names:
+                inked |= cv2.compare(canvas.layers[name], _INKED, cv2.CMP_GT)
+            return np.asarray(cv2.resize(inked, (shape[1] // 2, shape[0] // 2), interpolation=cv2.INTER_AREA))  # fmt: skip
+
+        assert canvas.target is not None
+        target = np.maximum(canvas.target[::_FINER, ::_FINER], canvas.target[1::_FINER, 1::_FINER])
+        writing = coverage([name for name in canvas.layers if name in WRITING])
+        if real:  # the page's own rules are in its darkness, and only its components are known
+            writing *= cv2.dilate(target, np.ones((2, 2), np.uint8))[1::2, 1::2] > 0
+        other = coverage([name for name in canvas.layers if name not in WRITING])
+        maps = scan(random, canvas, shape, gently=real), target, writing, other
+        return Crop(*(np.rot90(image, rotation, (-2, -1)) for image in maps), rotation)
+
+    def _cut(self, random: Random, canvas: Canvas, places: Places) -> None:
+        sheet, _, (x, y, *_) = places.choose(random)
+        size, (height, width) = canvas.unit, canvas.shape
+        to_canvas = warp(random, (x, y), size / SHEET_HEIGHT, 0, canvas.shape)
+        shift = width * random.uniform(-0.3, 0.3), height * random.uniform(-0.15, 0.15)
+        to_canvas[:, 2] += shift
+        sheet.onto(canvas, to_canvas)
+        middle, baseline = width / 2 + shift[0], (height + size) / 2 + shift[1]
+        if random.random() < 0.3:
+            clutter.draw_paper(random, canvas, baseline, size * random.uniform(1.6, 2.6), 0)
+        if random.random() < 0.08:
+            clutter.draw_mark(
+                random, canvas, (middle - 2 * size, middle + 2 * size), baseline, size
+            )
+
+
+def fill_with_lines(
+    random: Random, canvas: Canvas, scribe: Scribe, printed: bool, numbers: float
+) -> list[tuple[float, list[Drawn]]]:
+    """Lines in one hand, from top to bottom. Gives each one's baseline and runs."""
+    size, (height, width) = canvas.unit, canvas.shape
+    style = scribe.print(random) if printed else scribe.handwriting(random)
+    pitch, slope = size * random.triangular(1.45, 3.2, 1.9), random.gauss(0, 0.015)
+    first = ((height + size) / 2 + random.uniform(-0.5, 0.5) * size) % pitch
+    lines = []
+    for baseline in np.arange(first, height + size / 2, pitch):
+        if random.random() < 0.9 or not lines:
+            run = compose(random, scribe, style, width / size + 3, numbers, whole=False)
+            lines.append((baseline, draw_line(random, canvas, scribe, run, baseline, size, slope)))
+    if random.random() < 0.3:
+        clutter.draw_paper(random, canvas, first, pitch, slope)
+    return lines

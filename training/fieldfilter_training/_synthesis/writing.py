@@ -1,0 +1,252 @@
+"""Write a run of words and numbers in one hand or font."""
+
+import string
+from dataclasses import dataclass, field
+from itertools import accumulate
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from fieldfilter_training._synthesis import texts
+from fieldfilter_training._synthesis.glyphs import RESOLUTION, Glyph, Hand
+from fieldfilter_training._synthesis.material import Material, PenText
+
+_PEN_WEIGHT = 2.2  # strokes are drawn most truly, so they are sampled more than their count says
+_TRACED_FONT_WEIGHT = 2.0
+
+
+class Placed(NamedTuple):
+    glyph: Glyph
+    left: float
+    scale_x: float
+    scale_y: float
+    drop: float
+    shear: float
+
+    @property
+    def right(self) -> float:
+        return self.left + self.scale_x * self.glyph.width
+
+
+class Style(NamedTuple):
+    digits: Hand
+    spare_digits: list[Hand]  # for those that the writer never wrote
+    letters: Hand
+    words: list[PenText]
+    printed: bool
+    width: float  # of the glyphs, as a factor
+    spacing: float  # between characters, in digit heights
+    unevenness: float
+    word_size: float
+    joined: bool  # the pen is dragged from digit to digit
+
+
+@dataclass
+class Run:
+    """Lengths are in digit heights, from the start of the baseline."""
+
+    style: Style
+    placed: list[Placed] = field(default_factory=list)
+    text: str = ""
+    numbers: list[tuple[float, float]] = field(default_factory=list)  # left and right
+    cells: list[tuple[float, float]] = field(default_factory=list)  # of a form's comb or boxes
+    end: float = 0.0
+
+    def append(self, other: "Run", gap: float, separator: str = " ") -> None:
+        shift = self.end + gap if self.placed else 0.0
+        self.text += separator * bool(self.placed) + other.text
+        self.placed += [one._replace(left=one.left + shift) for one in other.placed]
+        self.numbers += [(left + shift, right + shift) for left, right in other.numbers]
+        self.cells += [(left + shift, right + shift) for left, right in other.cells]
+        self.end = shift + other.end
+
+
+class Scribe:
+    def __init__(self, material: Material, page_hands: list[Hand]) -> None:
+        self._material = material
+        sources = [(hands, 1.0) for hands in (*material.sources, page_hands)]
+        # By a root of its size, a large source counts for more, but not for all.
+        weighted = []
+        for hands, factor in (*sources, (material.pens, _PEN_WEIGHT)):
+            hands = [hand for hand in hands if hand.digit_count]
+            total = sum(hand.digit_count for hand in hands)
+            weighted += [(h, hands, factor * h.digit_count * total**-0.75) for h in hands]
+        traced = material.traced_fonts
+        weighted += [(hand, traced, _TRACED_FONT_WEIGHT / len(traced)) for hand in traced]
+        self._hands = [(hand, source) for hand, source, _ in weighted]
+        self._ends = list(accumulate(weight for *_, weight in weighted))
+        self._lettered = [hand for hand in material.pens if len(hand.characters) > 30] or traced
+        self._scanned_words = [hand for hand in page_hands if hand.words]
+
+    def handwriting(self, random: Random) -> Style:
+        hand, source = random.choices(self._hands, cum_weights=self._ends)[0]
+        letters = hand if len(hand.characters) > 30 else random.choice(self._lettered)
+        words = random.choice(self._material.pen_words or [[]])
+        wide_apart = random.random() < 0.08
+        return Style(
+            hand, source, letters, words, False,
+            width=min(max(random.lognormvariate(-0.12, 0.22), 0.5), 1.4),
+            spacing=random.uniform(0.3, 0.65) if wide_apart else random.triangular(-0.06, 0.36, 0.12),
+            unevenness=random.uniform(0.3, 1.4),
+            word_size=random.lognormvariate(0, 0.17),
+            joined=random.random() < 0.06,
+        )  # fmt: skip
+
+    def print(self, random: Random) -> Style:
+        font = random.choice(self._material.fonts)
+        spacing = random.triangular(0.02, 0.24, 0.1) + (random.random() < 0.1) * random.random() / 4
+        return Style(font, [], font, [], True, random.uniform(0.8, 1.15), spacing, 0, 1, False)
+
+    def space(self, random: Random, style: Style) -> float:
+        least = 1.4 * max(style.spacing, 0.08) + 0.22
+        return least + random.expovariate(8 if style.printed else 3.5)
+
+    def word(self, random: Random, style: Style) -> Run:
+        run, kind = Run(style), random.random()
+        if (
+            not style.printed
+            and kind < (0.7 if style.digits.words else 0.15)
+            and self._scanned_words
+        ):
+            glyph = random.choice(style.digits.words or random.choice(self._scanned_words).words)
+            self._place(random, run, glyph, 0, size=min(style.word_size, 1.1), width=1)
+        elif style.words and kind < 0.85:
+            glyph = random.choice(style.words).glyph()
+            self._place(random, run, glyph, 0, style.word_size, style.width**0.5)
+        else:
+            self.spell(random, run, texts.random_word(random))
+        if random.random() < 0.12:
+            self.spell(random, run, random.choice(".,,::"))
+        return run
+
+    def pen_number(self, random: Random, style: Style) -> Run | None:
+        """Digits as someone really wrote them, with their surroundings."""
+        if style.printed or not self._material.pen_numbers:
+            return None
+        run = Run(style)
+        glyph = random.choice(self._material.pen_numbers).glyph()
+        self._place(random, run, glyph, 0, 1, style.width**0.5)
+        run.numbers.append((0, run.end))
+        return run
+
+    def number(self, random: Random, style: Style) -> Run:
+        run, shape, at = Run(style), texts.number_shape(random), 0
+        loose = 0 if style.printed else random.expovariate(9)  # extra room round separators
+        last, gap = "", 0.0
+        while at < len(shape):
+            if shape[at] == " ":
+                run.text, gap, at = run.text + " ", self.space(random, style), at + 1
+                continue
+            digits = len(shape) - at - len(shape[at:].lstrip("9"))
+            glyph = self._next(random, style, shape, at, digits, last)
+            if not gap and not (glyph.text[0].isalnum() and last.isalnum()):
+                gap = max(style.spacing, 0.05) + loose * random.random() * 2
+            self._place(random, run, glyph, gap or self._gap(random, style))
+            last, gap, at = glyph.text[-1], 0.0, at + len(glyph.text)
+        run.numbers.append((0, run.end))
+        ending = random.random()
+        if ending < 0.2:
+            self.spell(random, run, random.choice("...,,,):"))
+        elif ending < 0.23:
+            unit = Run(style)
+            self.spell(random, unit, texts.currency_word(random))
+            run.append(unit, self.space(random, style))
+        return run
+
+    def boxed_number(self, random: Random, style: Style) -> Run:
+        """One character to a cell, as on a form. Cells may stay empty at the end."""
+        run, shape = Run(style), texts.number_shape(random)
+        shape = "".join(filter(str.isalnum, shape))[:11].ljust(3, "9")
+        pitch = random.triangular(0.8, 1.9, 1.15)
+        apart = random.choice([0, 0, random.uniform(0.08, 0.4)])
+        for at in range(len(shape) + random.choice([0, 0, 0, 1, 2])):
+            left = at * (pitch + apart)
+            run.cells.append((left, left + pitch))
+            if at < len(shape):
+                self._place(random, run, self._next(random, style, shape, at, 1, ""), 0)
+                one = run.placed[-1]
+                scale = min(one.scale_x, 1.05 * pitch / max(one.glyph.width, 0.1))
+                off = random.gauss(0, 0.02 if style.printed else 0.1 * style.unevenness)
+                centred = left + (pitch - scale * one.glyph.width) / 2 + off
+                run.placed[-1] = one._replace(left=centred, scale_x=scale)
+        run.numbers.append((run.placed[0].left, run.placed[-1].right))
+        run.end = run.cells[-1][1]
+        return run
+
+    def spell(self, random: Random, run: Run, text: str) -> None:
+        for character in text:
+            gap = self._gap(random, run.style)
+            gap = min(gap, 0.25) if character.isalnum() else max(gap, 0.06)
+            self._place(random, run, self._character(random, run.style, character), gap)
+
+    def _next(
+        self, random: Random, style: Style, shape: str, at: int, digits: int, last: str
+    ) -> Glyph:
+        """The glyph for a place in a shape, where `digits` of them follow in a row."""
+        if shape[at] != "9":
+            alone = shape[at] == "A"
+            text = random.choice(string.ascii_uppercase) if alone else shape[at]
+            return self._character(random, style, text)
+        if style.digits.numbers and random.random() < 0.6:
+            together = random.choice(style.digits.numbers)
+            if len(together.text) <= digits:
+                return together
+        # Repeats are where CTC goes wrong, and real numbers are full of them.
+        repeat = last.isdecimal() and random.random() < 0.1
+        return self._character(random, style, last if repeat else random.choice("001123456789"))
+
+    def _character(self, random: Random, style: Style, text: str) -> Glyph:
+        own, spare = (
+            (style.digits, style.spare_digits)
+            if text.isdecimal()
+            else (style.letters, self._lettered)
+        )
+        others = [] if style.printed else random.choices(spare, k=3)
+        fonts = self._material.fonts if style.printed else self._material.traced_fonts
+        hands = (own, *others, random.choice(fonts), fonts[0])
+        return random.choice(next(h.characters[text] for h in hands if h.characters.get(text)))
+
+    def _gap(self, random: Random, style: Style) -> float:
+        return style.spacing + random.gauss(0, 0.05 * style.unevenness)
+
+    def _place(
+        self,
+        random: Random,
+        run: Run,
+        glyph: Glyph,
+        gap: float,
+        size: float = 1,
+        width: float | None = None,
+    ) -> None:
+        style, text = run.style, glyph.text
+        uneven = style.unevenness * (1 if len(text) == 1 else 0.4)
+        size *= random.lognormvariate(0, 0.08 * uneven)
+        drop, stretch = random.gauss(0, 0.05 * uneven), random.lognormvariate(0, 0.1 * uneven)
+        if style.printed:
+            gap += 0.12 * (text == "1")  # figures share one width
+        elif text == "0" and random.random() < 0.25:
+            small = random.uniform(0.55, 0.9)
+            size, drop = size * small, drop - random.uniform(0, 1 - small)
+        elif text in "34579" and random.random() < 0.1:
+            drop += random.uniform(0.1, 0.35)
+            size, stretch = size * (1 + drop * random.random()), stretch * 0.9
+        elif text in ("(", ")", "/"):
+            size, drop = size * random.uniform(0.9, 1.35), drop + random.uniform(0, 0.15)
+        elif text == "-":
+            drop += random.triangular(-0.15, 0.35, 0)
+        scale_x = size * stretch * (width or style.width)
+        left = run.end + gap if run.placed else 0.0
+        placed = Placed(glyph, left, scale_x, size, drop, random.gauss(0, 0.06 * uneven))
+        if style.joined and text.isdecimal() and run.text[-1:].isdecimal() and gap:
+            run.placed.append(_ligature(random, run.placed[-1], placed))
+        run.placed.append(placed)
+        run.text += text
+        run.end = max(run.end, placed.right)
+
+
+def _ligature(random: Random, before: Placed, after: Placed) -> Placed:
+    start = before.right - 0.1, -random.uniform(0.1, 0.95)
+    end = after.left + 0.2, -random.uniform(0.6, 0.95)
+    points = np.linspace(start, end, RESOLUTION, dtype=np.float32)
+    return Placed(Glyph("", points, 0), 0, 1, 1, 0, 0)
