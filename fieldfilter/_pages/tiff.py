@@ -1,6 +1,5 @@
 """The pages of a TIFF. Each is opened from its own directory, so none inherits from another."""
 
-import struct
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
@@ -88,19 +87,19 @@ def _empty_directory(header: bytes) -> tiff.ImageFileDirectory_v2:
 
 
 def _directory(file: BinaryIO, header: bytes, offset: int, size: int) -> tiff.ImageFileDirectory_v2:
-    order = "<" if header.startswith(b"II") else ">"
-    count_type, entry_size = ("Q", 20) if _is_big(header) else ("H", 12)
-    count = struct.Struct(order + count_type)
-    if offset + count.size > size:
-        raise FieldFilterError(ENDS_EARLY)
-    file.seek(offset)
-    if count.unpack(file.read(count.size))[0] * entry_size > size - file.tell():
+    def number(start: int, length: int) -> int:
+        file.seek(min(start, size))
+        return int.from_bytes(file.read(length), "little" if header.startswith(b"II") else "big")
+
+    count_size, entry_size, link_size = (8, 20, 8) if _is_big(header) else (2, 12, 4)
+    end = offset + count_size + number(offset, count_size) * entry_size
+    if end > size:
         raise FieldFilterError(ENDS_EARLY)
     tags = _empty_directory(header)
-    tags.next = 0  # which stays if the file ends with this directory
     file.seek(offset)
     with quietly():
         tags.load(file)
+    tags.next = number(end, link_size)  # Pillow may have given up at an odd tag before it
     return tags
 
 
