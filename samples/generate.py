@@ -1,9 +1,10 @@
-"""Write the synthetic sample letters, their COCO labels and their keyed values.
+"""Write the synthetic sample letters, their COCO labels and keyed values, and a customer list.
 
     python samples/generate.py
 
 The fonts come from Debian's fonts-comic-neue, -klee, -kiloji, -seto, -rufscript, -yusei-magic,
--nanum-extra and -yozvox-yozfont-standard-kana. The phone numbers are in the range kept for fiction.
+-nanum-extra, -yozvox-yozfont-standard-kana and -liberation. The phone numbers are in the range kept
+for fiction.
 """
 
 import csv
@@ -14,6 +15,7 @@ from random import Random
 import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+from stdnum import luhn
 
 HERE = Path(__file__).parent
 SIZE = 1240, 880
@@ -80,8 +82,42 @@ def unsteady(page, random):
     return cv2.remap(page, x, y, cv2.INTER_LINEAR, borderValue=255) // 17 * 17
 
 
+def write_letterhead(fonts):
+    """A letter with numbers that are no fields, for the rules in fieldfilter.toml."""
+    random = Random(0)
+    numbers = sorted(f"{number:07}" for number in random.sample(range(10**7), 50))
+    customers = [number + luhn.calc_check_digit(number) for number in numbers]
+    rows = [f"{code},{random.randint(1995, 2025)}\n" for code in customers]
+    (HERE / "customers.csv").write_text("customer,since\n" + "".join(rows))
+    lines = [
+        "",
+        "Dear Sir or Madam,",
+        f"My customer code is {customers[20]} and my claim",
+        "for $12500 is still open. I now live at",
+        "48 Mill Lane, Brookfield 53045",
+        "You can call me on 262-555-0147 any day.",
+        "With thanks and best wishes",
+    ]
+    page = Image.fromarray(write([[(line, None)] for line in lines], fonts[HANDS[0]], random)[0])
+    draw = ImageDraw.Draw(page)
+    heading = [
+        ("Sample Insurance Company", "LiberationSans-Bold", 44, 72),
+        (
+            "9 Quay Road, Boston, MA 02110      Phone (617) 555-0100",
+            "LiberationSans-Regular",
+            30,
+            124,
+        ),
+    ]
+    for text, font, size, baseline in heading:
+        draw.text((80, baseline), text, 17, ImageFont.truetype(fonts[font], size), anchor="ls")
+    draw.line([(80, 152), (SIZE[0] - 80, 152)], 17, 2)
+    page.save(HERE / "letterhead.png", optimize=True, dpi=(150, 150))
+
+
 def main():
     fonts = {path.stem: str(path) for path in Path("/usr/share/fonts").rglob("*.[ot]tf")}
+    write_letterhead(fonts)
     images, annotations, keyed = [], [], []
     for index, hand in enumerate(HANDS, 1):
         random = Random(index)

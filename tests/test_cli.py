@@ -73,7 +73,7 @@ def test_a_reader_that_fails_costs_one_file(tmp_path, reader, cause, jobs):
     )
     lines = records(done.stdout)
     assert done.returncode == 1
-    assert ["fields" in line for line in lines] == [True, False] + [True] * 6
+    assert ["fields" in line for line in lines] == [True, False] + [True] * 7
     assert cause in lines[1]["error"]
 
 

@@ -125,11 +125,13 @@ def test_an_amount_or_a_part_of_a_number_is_no_postcode(field, text):
     ("fields", "text", "found"),
     [
         (None, "02110-1234", "02110"),
+        (None, "02110-123", "02110"),
+        (None, {"02110-1234": 0.8, "02110-12341": 0.2}, "02110"),
         (None, "1-800-555-0123", "8005550123"),
         (None, "12/05/2024 17432483", "17432483"),
         (["customer_code"], "15 17432483", "17432483"),
         (None, "12.05.2024 10", ""),
-        (None, "1914-1918", ""),
+        (None, {"1576-1577": 0.9, "15761577": 0.1}, ""),
         (None, "1914 1918", ""),
         (["customer_code"], "030 12345678", ""),
         (["customer_code"], "12345678 EUR", ""),
@@ -142,7 +144,7 @@ def test_an_amount_or_a_part_of_a_number_is_no_postcode(field, text):
     ],
 )
 def test_a_number_has_one_meaning(fields, text, found):
-    assert values(fields, text) == found.split()
+    assert values(fields, text, digit_odds=1.5) == found.split()
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ _LEAST_ALTERNATIVE, _MOST_ALTERNATIVES = 0.001, 3
 # That a number which fails its check, or is not listed, is the field all the same. It is under
 # `_LIKELY`, so such a number only ever goes to a person.
 _RIGHT_THOUGH_INVALID = 0.4
+_NOISE = 1e-4  # of the likeliest hypothesis; under it, a probability says nothing
 _MOST_WEIGHED = 100  # characters; the weight must not overflow
 
 
@@ -70,6 +71,10 @@ def _candidates(
     opinions: Sequence[Sequence[Hypothesis]], syntaxes: Sequence[Syntax], digit_odds: float
 ) -> list[_Candidate]:
     interpreter = Interpreter(syntaxes)
+    opinions = [
+        [one for one in opinion if one.probability >= _NOISE * opinion[0].probability]
+        for opinion in opinions
+    ]
     texts = {hypothesis.text for opinion in opinions for hypothesis in opinion}
     found = {text: interpreter.candidates(text) for text in texts}
     if not any(found.values()):

@@ -1,29 +1,27 @@
 """The stock pipeline: regions, a reader, and field syntaxes."""
 
-from collections.abc import Iterable
-
 from fieldfilter._fields.closer import worth_reading
 from fieldfilter._fields.decode import decode_line
 from fieldfilter._fields.lines import Line, read_lines, reader_or_reference
-from fieldfilter._fields.rule import FieldRule
-from fieldfilter._fields.syntax import Syntax, parse_fields
+from fieldfilter._fields.syntax import Fields, parse_fields
 from fieldfilter._types import Field, FilterResult, Reader, Region
 
 
 class Extractor:
     """Turns a filter result into fields.
 
-    `fields` holds built-in names (`zip`, `phone`, `customer_code`; by default all three) and
-    `NAME=PATTERN`s. `reader` maps a list of regions to one `Reading` each; None is RapidOCR's
-    recogniser, from the `ocr` extra.
+    `fields` holds `FieldRule`s, built-in names (`zip`, `phone`, `customer_code`; by default all
+    three) and `NAME=PATTERN`s. `reader` maps a list of regions to one `Reading` each, and takes
+    the place of the pool's recognizer. `second_opinion` adds RapidOCR, from the `ocr` extra.
 
-    >>> Extractor(["zip"])(FieldFilter.load().filter("letter.png"))  # doctest: +SKIP
-    [Field(name='zip', value='76801', box=Box(x=410, y=220, width=205, height=63), confidence=0.98)]
+    >>> result = FieldFilter.load().filter("samples/letter-1.png")  # doctest: +SKIP
+    >>> [field.value for field in Extractor(["zip"])(result)]  # doctest: +SKIP
+    ['70472']
     """
 
     def __init__(
         self,
-        fields: Iterable[str | FieldRule | Syntax] | None = None,
+        fields: Fields | None = None,
         reader: Reader | None = None,
         *,
         second_opinion: bool = False,

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from fieldfilter._fields.evidence import MOST_ODDS
-from fieldfilter._fields.others import Other, other_numbers
-from fieldfilter._fields.shape import Found, Shape, bare
+from fieldfilter._fields.others import YEAR, Other, other_numbers
+from fieldfilter._fields.shape import Found, Shape, bare, count_digits
 from fieldfilter._fields.syntax import Syntax
 
 # The odds that digits with a gap among them are one value, before a check or a list has its say.
@@ -20,7 +20,7 @@ _AFTER = re.compile(rf"{_GAP}(\d+)", re.ASCII)
 _SPACED = re.compile(r"(?<!\d)\d+(?: \d+)+", re.ASCII)
 _GROUPED = re.compile(r"(?<![A-Z\d])[A-Z\d]+(?:[ .-][A-Z\d]+)+", re.ASCII)
 _GROUP = re.compile(r"[A-Z\d]+", re.ASCII)
-_THOUSANDS_OR_YEAR = re.compile(r"^\d{1,3}( \d{3})+$|\b(?:1[89]|20)\d\d\b", re.ASCII)
+_THOUSANDS_OR_YEAR = re.compile(rf"^\d{{1,3}}( \d{{3}})+$|\b{YEAR}\b", re.ASCII)
 
 
 class Match(NamedTuple):
@@ -51,7 +51,7 @@ class Interpreter:
 
     def candidates(self, text: str) -> list[Match]:
         """Whatever has a field's shape, before its surroundings are looked at."""
-        digits = sum(map(str.isdigit, text))
+        digits = count_digits(text)
         matches = []
         for syntax, shape, identifies in self._syntaxes:
             if digits + shape.lookalikes >= shape.least_digits:
@@ -75,9 +75,9 @@ class Interpreter:
         length, odds, reached = 0, 1.0, 0
         for match in sorted(matches, key=lambda m: (m.start, -m.end, -m.odds)):
             if match.start >= reached:
-                length += 0 if match.has_gaps else len(bare(text[match.start : match.end]))
+                reached = _reach(match, text)
+                length += 0 if match.has_gaps else len(bare(text[match.start : reached]))
                 odds *= match.odds if match.probability else 1
-                reached = match.end
         for other in others:
             if not any(m.start < other.end and other.start < m.end for m in matches):
                 length += min(other.digits, _MOST_WEIGHED)
@@ -97,10 +97,10 @@ class Interpreter:
 
     def _with_gaps(self, text: str, syntax: Syntax) -> Iterator[Match]:
         """Values that were written, or read, in groups."""
-        checked = bool(syntax.evidence)
-        for start, end, groups in _rows_of_groups(text, _GROUPED if checked else _SPACED):
+        checked, least = bool(syntax.evidence), syntax.shape.least_digits
+        for start, end, groups in _rows_of_groups(text, _GROUPED if checked else _SPACED, least):
             joined = "".join(groups)
-            if len(joined) < syntax.shape.least_digits or syntax.shape.value_of(joined) is None:
+            if len(joined) < least or syntax.shape.value_of(joined) is None:
                 continue
             value = syntax.shape.value_of(text[start:end]) or joined
             match = self._match(syntax, Found(value, start, end))
@@ -120,9 +120,13 @@ def find_matches(text: str, syntaxes: Sequence[Syntax]) -> list[Match]:
     return [match for match in matches if match.valid and match.probability > 0.5]
 
 
-def _rows_of_groups(text: str, chains: re.Pattern[str]) -> Iterator[tuple[int, int, list[str]]]:
+def _rows_of_groups(
+    text: str, chains: re.Pattern[str], least: int
+) -> Iterator[tuple[int, int, list[str]]]:
     """Two or more groups in a row, with no digit next to them."""
     for chain in chains.finditer(text):
+        if len(chain[0]) <= least:
+            continue
         found = list(_GROUP.finditer(text, *chain.span()))
         groups = [group[0] for group in found]
         for first in range(len(groups) - 1):
@@ -136,9 +140,9 @@ def _rows_of_groups(text: str, chains: re.Pattern[str]) -> Iterator[tuple[int, i
 def _is_other(match: Match, others: Sequence[Other]) -> bool:
     for kind, start, end, _ in others:
         if match.start < end and start < match.end:
-            # A long number of no known meaning may be this very field, but not in part.
-            whole = match.syntax.shape.is_phone or (match.start <= start and end <= match.end)
-            if kind != "long" or not whole:
+            # A phone rule knows better where its number ends.
+            covers = match.syntax.shape.is_phone or (match.start <= start and end <= match.end)
+            if kind != "whole" or not covers:
                 return True
     return False
 
@@ -148,11 +152,10 @@ def _in_context(match: Match, text: str, others: list[Other], rivals: list[Match
     shape = match.syntax.shape
     if not shape.joiners:
         return match
-    tail = shape.tail and shape.tail.match(text, match.end)
     sides = []
     if before := _BEFORE.search(text, 0, match.start):
         sides.append((before[2], *before.span(1)))
-    if after := _AFTER.match(text, tail.end() if tail else match.end):
+    if after := _AFTER.match(text, _reach(match, text)):
         sides.append((after[1], *after.span(2)))
     for gap, start, end in sides:
         accounted = any(
@@ -167,6 +170,13 @@ def _in_context(match: Match, text: str, others: list[Other], rivals: list[Match
         if not (accounted or end - start >= _LEAST_OWN or "/" in gap):
             match = match._replace(probability=match.probability * shape.alone_beside_digits)
     return match
+
+
+def _reach(match: Match, text: str) -> int:
+    """Where the number ends, with any digits that may follow its value."""
+    tail = match.syntax.shape.tail
+    more = tail.match(text, match.end) if tail else None
+    return more.end() if more else match.end
 
 
 def _stands_alone(rival: Match, shape: Shape) -> bool:

@@ -54,13 +54,15 @@ _UPPER = str.maketrans(string.ascii_lowercase, string.ascii_uppercase)
 _WORD = re.compile(r"[A-Z0-9]+")
 _GAPS = " ", "  ", "-", "."
 _PLUS_FOUR = re.compile(r" ?[-–] ?\d{4}(?![-./]?\d)", re.ASCII)
+# The four are small and last, so one is often lost. The five before them are still a ZIP code.
+_ROUGH_PLUS_FOUR = re.compile(r" ?[-–] ?\d{3,4}(?![-./]?\d)", re.ASCII)
 _OTHER_USE = re.compile(r"(?:#|\b(?:BOX|B\.?P|CS|TSA|POSTFACH|POSTBUS)\.?) ?$")
 
 
 class Zip(Digits):
     """The built-in `zip`: any five digits, and the first five of a ZIP+4."""
 
-    joiners, alone_beside_digits, tail = "-./", _ALONE_BESIDE_DIGITS, _PLUS_FOUR
+    joiners, alone_beside_digits, tail = "-./", _ALONE_BESIDE_DIGITS, _ROUGH_PLUS_FOUR
 
     def __init__(self) -> None:
         super().__init__(5)
@@ -78,6 +80,7 @@ class Postcode(Shape):
         self.least_digits = min(form.count("9") for form in forms)
         self._mixed_lengths = {len(bare(form)) for form in forms if "A" in form}
         self._plus_four = "US" in countries
+        self.tail = _ROUGH_PLUS_FOUR if self._plus_four else None
         lengths = {len(form) for form in forms if form.isdigit()}
         # An O counts as a zero, unless it is a word's first or last letter.
         middle = "|".join(rf"[\dO]{{{length - 2}}}" for length in sorted(lengths, reverse=True))

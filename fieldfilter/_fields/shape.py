@@ -14,6 +14,11 @@ def bare(value: str) -> str:
     return value if value.isalnum() else _SEPARATOR.sub("", value)
 
 
+def count_digits(text: str) -> int:
+    plain = text.encode("ascii", "ignore")  # as bytes, since this runs on every hypothesis
+    return len(plain) - len(plain.translate(None, b"0123456789"))
+
+
 class Found(NamedTuple):
     """A stretch of a text that has a field's shape."""
 
