@@ -4,14 +4,12 @@ import os
 from pathlib import Path
 from typing import Any, Self
 
-from fieldfilter._errors import FieldFilterError
-from fieldfilter._live.controller import Controller, OnSwap
-from fieldfilter._live.feedback import KeyedValues, keyed_page
-from fieldfilter._live.plan import Active
-from fieldfilter._pages.read import BadPage, PageLike, as_page
-from fieldfilter._pool.pool import Pool, PoolPath
-from fieldfilter._regions.decide import decide
-from fieldfilter._types import FilterResult, Pipeline
+from fieldfilter._live.active import Active, OnSwap
+from fieldfilter._live.controller import Controller
+from fieldfilter._live.feedback import Document, KeyedValues, keyed_document
+from fieldfilter._pages.read import PageLike, as_page
+from fieldfilter._pool.pool import PoolPath
+from fieldfilter._types import Field, FilterResult, Pipeline
 
 
 class FieldFilter:
@@ -32,13 +30,7 @@ class FieldFilter:
 
         `threads` is how many onnxruntime may use for one page.
         """
-        loaded = Pool.load(pool, threads)
-        if member is None:
-            active = Active(loaded, loaded.manifest.default, "the pool's default")
-        else:
-            active = Active(loaded, member, "chosen by name")
-        loaded.warm(active.member)
-        return cls(Controller(active))
+        return cls(Controller.fixed(Active.load(pool, member, threads)))
 
     @classmethod
     def from_config(
@@ -50,22 +42,27 @@ class FieldFilter:
         on_swap: OnSwap | None = None,
         threads: int = 1,
     ) -> Self:
-        """The member that a TOML file asks for. With `watch`, it follows the file and its pool.
+        """The member and the fields that a TOML file asks for.
 
-        `pipeline` rates members under a `metric` policy. `on_swap` gets a dict for each swap.
+        With `watch`, it follows the file, its pool and its lists. `pipeline` gets the fields for
+        `extract` and for rating the members; an `Extractor` keeps its reader, and takes the file's
+        `[fields]` if there are any. `on_swap` gets a dict for each swap.
         """
         return cls(Controller.from_config(Path(path), watch, pipeline, on_swap, threads))
 
     def filter(self, page: PageLike) -> FilterResult:
         """Score one page: a `Page`, an array, a PIL image, or a one-page file's path or bytes."""
-        page = as_page(page)
+        return self._controller.active.filter(as_page(page))
+
+    def extract(self, page: PageLike) -> list[Field]:
+        """One page's fields, by one version of the member, the rules and the thresholds.
+
+        Without a config that names any, these are the built-in fields.
+        """
         active = self._controller.active
-        try:
-            return decide(active.pool, active.member, active.pool.describe(page))
-        except FieldFilterError as error:
-            if page.source is None:
-                raise
-            raise FieldFilterError(str(BadPage(page.source, page.index, str(error)))) from error
+        fields = active.extract(active.filter(as_page(page)))
+        self._controller.count(active, fields)
+        return fields
 
     @property
     def active(self) -> str:
@@ -76,21 +73,21 @@ class FieldFilter:
         """Swap to another member of the pool. This holds until the config file next changes."""
         self._controller.activate(member)
 
-    def feedback(self, page: PageLike | FilterResult, truth: KeyedValues) -> None:
-        """Hand over what an operator keyed for a page, as in `{"zip": ["76801"], "phone": []}`.
+    def feedback(self, page: Document, truth: KeyedValues) -> None:
+        """Hand over what an operator keyed, as in `{"zip": ["76801"], "phone": []}`.
 
-        Returns at once. Under a `metric` policy the page is rated in the background, and may
-        lead to a swap; under any other it is ignored. Only the fields named are rated.
+        `page` is a page or its result, a list of them, or a file of any number of pages. Under a
+        `metric` or `max_error` policy it is rated in the background, and may lead to a swap. Only
+        the fields named are rated. Whatever is ignored is logged, and shown in `status()`.
         """
-        page = page.page if isinstance(page, FilterResult) else as_page(page)
-        self._controller.feedback(keyed_page(page, truth))
+        self._controller.feedback(keyed_document(page, truth))
 
     def status(self) -> dict[str, Any]:
-        """The member, its pool, why it was chosen and the last error, as data fit for JSON."""
+        """What serves and why, how much it accepts and errs, and the last fault; fit for JSON."""
         return self._controller.status()
 
     def close(self) -> None:
-        """End the background threads. The active member can still filter."""
+        """End the background threads, within a few seconds. What is active can still serve."""
         self._controller.close()
 
     def __enter__(self) -> Self:

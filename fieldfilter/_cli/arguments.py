@@ -35,7 +35,7 @@ def build_parser() -> argparse.ArgumentParser:
         return added
 
     _batch(command("filter", batch.run_filter, "score the components of scans, and find regions"))
-    _fields(_batch(command("extract", batch.run_extract, "read fields from scans")))
+    _extract(_batch(command("extract", batch.run_extract, "read fields from scans")))
     _select(command("select", select.run, "rate the members in a pipeline, and choose one"))
     _label(command("label", training.run_label, "make training data from keyed values"))
     _train(command("train", training.run_train, "train a pool, and publish it if it is no worse"))
@@ -63,7 +63,12 @@ def _batch(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
     add("paths", nargs="+", metavar="PATH", help="a scan, or a folder of scans")
     _pool(parser)
     add("--member", metavar="ID", help="the member (default: the pool's cautious one)")
-    add("--config", type=Path, metavar="FILE", help="take the pool and member from this TOML file")
+    add(
+        "--config",
+        type=Path,
+        metavar="FILE",
+        help="take the pool, member and fields from this TOML file",
+    )
     add("--jsonl", action="store_true", help="print one JSON object per page")
     _jobs(parser)
     add("--overlay", type=Path, metavar="DIR", help="draw the decisions on each page")
@@ -72,30 +77,58 @@ def _batch(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
 
 
 def _reader(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--reader", metavar="MODULE:NAME", help="your reader, in place of RapidOCR")
+    parser.add_argument(
+        "--reader", metavar="MODULE:NAME", help="your reader, in place of the built-in one"
+    )
 
 
-def _fields(parser: argparse.ArgumentParser) -> None:
+def _field(parser: argparse.ArgumentParser, otherwise: str = "those three") -> None:
     parser.add_argument(
         "--field", action="append", metavar="NAME[=PATTERN]",
-        help="zip, phone, customer_code (default: all three), or a name and a regular expression",
+        help="zip, phone, customer_code, or a name and a regular expression "
+        f"(default: the config's fields, or else {otherwise})",
     )  # fmt: skip
+
+
+def _reading(parser: argparse.ArgumentParser) -> None:
+    _field(parser)
     _reader(parser)
+    parser.add_argument(
+        "--second-opinion", action="store_true", help="let RapidOCR read too (the `ocr` extra)"
+    )
+
+
+def _extract(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    _reading(parser)
+    add("--min-confidence", type=_ranged(float, 0, 1), metavar="P",
+        help="report doubtful fields too, and accept only those this sure")  # fmt: skip
+    add("--table", type=Path, metavar="FILE",
+        help="write a row per document, for review, as .csv or .xlsx")  # fmt: skip
 
 
 def _select(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", nargs="*", metavar="DATA", help="COCO-labelled scans, or any scans with --truth")
-    add("--truth", type=Path, metavar="CSV", help="the values that were keyed for the scans")
-    _pool(parser, "the pool, unless the config to write names one")
-    _fields(parser)
+    add("--truth", type=Path, metavar="TABLE", help="the values that were keyed for the scans")
+    add("--config", type=Path, metavar="FILE",
+        help="a TOML file for the pool, fields, pages and policy")  # fmt: skip
+    _pool(parser, "the pool, unless a config names one")
+    _reading(parser)
     add("--pipeline", metavar="MODULE:NAME", help="your callable from a filter result to fields")
     add("--no-filter", action="store_true", help="add a row that accepts every component")
     add("--misses", type=Path, metavar="DIR", help="draw each field that the chosen member misses")
-    add("--write", type=Path, metavar="CONFIG", help="set the chosen member in this TOML file")
+    add(
+        "--write",
+        type=Path,
+        metavar="CONFIG",
+        help="set the chosen member and thresholds in this TOML file",
+    )
     add("--html", type=Path, metavar="FILE", help="write the pool's report, with these results")
     add("--json", action="store_true", help="print the results as JSON")
     add = parser.add_argument_group("policy (one kind; by default the best F1)").add_argument
+    add("--max-error", type=float, metavar="P",
+        help="accept the most on DATA with this share wrong, such as 0.01")  # fmt: skip
     add("--metric", choices=METRICS, help="the best in context, on DATA")
     add("--beta", type=float, help="for fbeta: how many times more recall counts than precision")
     add("--min-recall", type=float, metavar="R", help="a floor beside the metric")
@@ -109,9 +142,11 @@ def _select(parser: argparse.ArgumentParser) -> None:
 def _label(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs="+", metavar="PATH", help="a scan, or a folder of scans")
-    add("--truth", type=Path, required=True, metavar="CSV", help="the values that were keyed")
+    add("--truth", type=Path, required=True, metavar="TABLE", help="the values that were keyed")
     add("--out", type=Path, required=True, metavar="DIR", help="for the pages and their COCO file")
-    _pool(parser, "the pool whose network says where to look first")
+    add("--config", type=Path, metavar="FILE", help="take the pool and fields from this TOML file")
+    _pool(parser, "the pool that says where to look first, unless the config names one")
+    _field(parser, "every column of the table")
     _reader(parser)
     _jobs(parser)
 

@@ -3,43 +3,76 @@
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fieldfilter._cli.terminal import (
-    DONE,
-    FAILED,
-    NamedCallable,
-    complain,
-    progress_bars,
-    usable_cpus,
-)
+from fieldfilter._cli.fields import extractor_for, read_config, with_field_flags
+from fieldfilter._cli.outputs import Outputs
+from fieldfilter._cli.terminal import DONE, FAILED, complain, progress_bars, usable_cpus
 from fieldfilter._cli.workers import Died, run_in_order
 from fieldfilter._errors import FieldFilterError, UsageError, describe
-from fieldfilter._fields.extractor import Extractor
-from fieldfilter._files import unique_stems, write_atomically
-from fieldfilter._filter import FieldFilter
+from fieldfilter._files import unique_stems
+from fieldfilter._live.active import Active
+from fieldfilter._live.plan import make_plan
 from fieldfilter._pages.read import BadPage, each_page, find_scans
-from fieldfilter._report.overlay import draw_overlay, encode_png
+from fieldfilter._report.overlay import draw_overlay, encode_png, field_crop
+from fieldfilter._report.queue import Entry, Row, as_csv, check_names
 from fieldfilter._types import Field, FilterResult, Page
+
+_PLACES = 6  # of a probability: thresholds go as near to 1 as that
 
 
 def run_filter(options: Namespace) -> int:
-    return _run(options, None)
+    _check_usage(options)
+    if options.config:
+        active = make_plan(options.config, read_config(options.config), None).active
+    else:
+        active = Active.load(options.pool, options.member)
+    return _run(options, active, extracts=False, table=None)
 
 
 def run_extract(options: Namespace) -> int:
-    reader = NamedCallable(options.reader) if options.reader else None
-    return _run(options, Extractor(options.field, reader))
+    _check_usage(options)
+    if options.config:
+        active = _configured(options)
+    else:
+        extractor = extractor_for(options, options.field)
+        active = replace(Active.load(options.pool, options.member), pipeline=extractor)
+    if options.min_confidence is not None:
+        thresholds = {rule.name: options.min_confidence for rule in active.rules}
+        active = replace(active, thresholds=thresholds)
+    return _run(options, active, extracts=True, table=options.table)
+
+
+def _check_usage(options: Namespace) -> None:
+    if options.config and (options.pool or options.member):
+        raise UsageError("--config names the pool and the member; leave out --pool and --member")
+
+
+def _configured(options: Namespace) -> Active:
+    path, written = options.config, read_config(options.config)
+    config = with_field_flags(written, path, options.field)
+    extractor = extractor_for(options, config.context.fields)
+    if config.policy.max_error is not None:
+        if not config.context.data and options.min_confidence is None:
+            complain(f"{path}: max_error has no [context] data, so the thresholds are untested")
+    elif options.field and not options.reader:
+        # The member is rated on the config's own fields, which are those that its data has.
+        rated = make_plan(path, written, extractor_for(options, written.context.fields)).active
+        return replace(rated, pipeline=extractor, thresholds={})
+    return make_plan(path, config, extractor).active
 
 
 @dataclass(frozen=True)
 class _Line:
     index: int
     text: str
+    entries: list[Entry]
 
 
 class _Unwritable(NamedTuple):
@@ -48,11 +81,13 @@ class _Unwritable(NamedTuple):
 
 @dataclass(frozen=True)
 class _Job:
-    digits: FieldFilter
-    extractor: Extractor | None
+    active: Active
+    extracts: bool
     jsonl: bool
     overlays: Path | None
     crops: Path | None
+    shows_ink: bool  # of doubtful fields, in a workbook
+    outputs: Outputs
 
     def __call__(self, task: tuple[str, str]) -> Iterator[_Line | BadPage | _Unwritable]:
         path, stem = task
@@ -61,68 +96,109 @@ class _Job:
                 yield page
                 continue
             try:
-                result = self.digits.filter(page)
-                fields = self.extractor(result) if self.extractor else None
+                result = self.active.filter(page)
+                fields = self.active.extract(result) if self.extracts else None
             except Exception as error:  # the user's reader may raise anything
                 cause = describe(error).removeprefix(str(BadPage(path, page.index, "")))
                 yield BadPage(path, page.index, cause)
                 continue
             text = json.dumps(_record(result, fields)) if self.jsonl else _summary(result, fields)
-            yield _Line(page.index, text)
+            entries = [
+                Entry(f, field_crop(result, f) if self.shows_ink and not f.accepted else None)
+                for f in fields or ()
+            ]
+            yield _Line(page.index, text, entries)
             try:
                 self._save_images(f"{stem}-p{page.index}", result, fields or [])
             except FieldFilterError as error:
                 yield _Unwritable(str(error))
 
     def _save_images(self, name: str, result: FilterResult, fields: list[Field]) -> None:
+        write = self.outputs.write_picture
         if self.overlays:
-            write_atomically(
-                self.overlays / f"{name}.png", encode_png(draw_overlay(result, fields))
-            )
+            write(self.overlays / f"{name}.png", encode_png(draw_overlay(result, fields)))
         if self.crops:
             for number, region in enumerate(result.regions):
-                write_atomically(self.crops / f"{name}-r{number:03}.png", encode_png(region.image))
+                write(self.crops / f"{name}-r{number:03}.png", encode_png(region.image))
 
 
-def _run(options: Namespace, extractor: Extractor | None) -> int:
-    if options.config and (options.pool or options.member):
-        raise UsageError("--config names the pool and the member; leave out --pool and --member")
-    if options.config:
-        own_pipeline = extractor if extractor and options.reader else None
-        digits = FieldFilter.from_config(options.config, pipeline=own_pipeline)
-    else:
-        digits = FieldFilter.load(options.pool, options.member)
+def _run(options: Namespace, active: Active, extracts: bool, table: Path | None) -> int:
     scans = list(find_scans(options.paths, skip=filter(None, (options.overlay, options.crops))))
     if not scans:
         raise FieldFilterError(f"no scans in {', '.join(options.paths)}")
+    truth = read_config(options.config).context.truth if options.config else None
+    outputs, rules = Outputs([*scans, truth]), active.rules if extracts else []
+    if table:
+        check_names(rules)
+        outputs.check_table(table)
+    workbook = table is not None and table.suffix.lower() == ".xlsx"
+    job = _Job(active, extracts, options.jsonl, options.overlay, options.crops, workbook, outputs)
+    fork_safe = not (extracts and options.reader)  # a user's engine may have started threads
 
-    job = _Job(digits, extractor, options.jsonl, options.overlay, options.crops)
+    status, rows = DONE, []
+    with closing(_documents(job, scans, options.jobs or usable_cpus(), fork_safe)) as documents:
+        for row in documents:
+            if row.failures:
+                status = FAILED
+            elif not options.jsonl:
+                for rule in filter(row.lacks, rules):
+                    print(f"  {rule.name}  is missing: review", flush=True)
+            if table:
+                rows.append(row)
+    if table and workbook:
+        from fieldfilter._report.workbook import as_workbook  # openpyxl is slow to load
+
+        outputs.write_table(table, as_workbook(rows, rules))
+    elif table:
+        outputs.write_table(table, as_csv(rows, rules))
+    return status
+
+
+def _documents(
+    job: _Job, scans: list[str], jobs: int, fork_safe: bool
+) -> Generator[Row, None, None]:
+    """Print each page as it comes, and give each file's row once it is whole."""
     tasks = list(zip(scans, unique_stems(scans), strict=True))
-    fork_safe = not (extractor and options.reader)  # a user's engine may have started threads
-    status, last_task, next_page = DONE, None, 0
     with (
-        closing(run_in_order(job, tasks, options.jobs or usable_cpus(), fork_safe)) as results,
+        closing(run_in_order(job, tasks, jobs, fork_safe)) as results,
         progress_bars(len(tasks) > 1 and not sys.stdout.isatty()) as progress,
     ):
         advance = progress("Scans", len(tasks))
-        for task, result in results:
-            if task is not last_task:
-                last_task, next_page = task, 0
-                advance(1)
-            if isinstance(result, _Unwritable):
-                raise FieldFilterError(result.cause)  # every later page would fail alike
-            if isinstance(result, Died):
-                result = BadPage(task[0], next_page, result.cause)
-            next_page = result.index + 1
-            if isinstance(result, _Line):
-                print(result.text, flush=True)
-                continue
-            status = FAILED
-            complain(str(result))
-            if options.jsonl:
-                record = {"image": task[0], "page": result.index, "error": result.cause}
-                print(json.dumps(record), flush=True)
-    return status
+        for (path, _), own in groupby(results, key=itemgetter(0)):
+            row, next_page = Row(path), 0
+            advance(1)
+            for _, result in own:
+                if isinstance(result, _Unwritable):
+                    raise FieldFilterError(result.cause)  # later pages would fail alike
+                if isinstance(result, Died):
+                    result = BadPage(path, next_page, result.cause)
+                next_page = result.index + 1
+                if isinstance(result, _Line):
+                    print(result.text, flush=True)
+                    row.entries += result.entries
+                    continue
+                row.failures.append(f"page {result.index}: " * bool(result.index) + result.cause)
+                complain(str(result))
+                if job.jsonl:
+                    record = {"image": path, "page": result.index, "error": result.cause}
+                    print(json.dumps(record), flush=True)
+            yield row
+
+
+def _field_record(field: Field) -> dict[str, Any]:
+    return {
+        "name": field.name,
+        "value": field.value,
+        "box": field.box,
+        "confidence": _rounded(field.confidence),
+        "accepted": field.accepted,
+        "alternatives": {value: _rounded(p) for value, p in field.alternatives.items()},
+        "handwritten": field.handwritten,
+    }
+
+
+def _rounded(probability: float) -> float:
+    return round(probability, _PLACES)
 
 
 def _record(result: FilterResult, fields: list[Field] | None) -> dict[str, Any]:
@@ -137,9 +213,7 @@ def _record(result: FilterResult, fields: list[Field] | None) -> dict[str, Any]:
         "pool": result.pool,
     }
     if fields is not None:
-        return record | {
-            "fields": [vars(f) | {"confidence": round(f.confidence, 4)} for f in fields]
-        }
+        return record | {"fields": [_field_record(field) for field in fields]}
     return record | {
         "components": [
             # Significant digits, not places: rounding must never move a score across 0.
@@ -155,7 +229,11 @@ def _summary(result: FilterResult, fields: list[Field] | None) -> str:
     title = page.source if not page.index else f"{page.source}, page {page.index}"
     turned = f" (turned by {result.rotation}°)" if result.rotation else ""
     if fields is not None:
-        lines = [f"\n  {f.name}  {f.value}  (confidence {f.confidence:.2f})" for f in fields]
+        lines = [
+            f"\n  {f.name}  {f.value}  (confidence {f.confidence:.2f})"
+            + ": review" * (not f.accepted)
+            for f in fields
+        ]
         return f"{title}{turned}:{''.join(lines) or ' no fields'}"
     accepted = sum(component.accepted for component in result.components)
     return (

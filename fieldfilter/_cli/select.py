@@ -1,98 +1,174 @@
 """The command `select`."""
 
-import json
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout
-from dataclasses import asdict, replace
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fieldfilter._cli.terminal import (
-    DONE,
-    FAILED,
-    NamedCallable,
-    complain,
-    print_table,
-    progress_bars,
-)
+from fieldfilter._cli.fields import extractor_for, read_config, with_field_flags
+from fieldfilter._cli.findings import draw_misses, worst_errors
+from fieldfilter._cli.outputs import Outputs
+from fieldfilter._cli.results import Results, print_results
+from fieldfilter._cli.terminal import DONE, FAILED, NamedCallable, complain, progress_bars
 from fieldfilter._errors import FieldFilterError, UsageError
-from fieldfilter._fields.extractor import Extractor
-from fieldfilter._files import safe_name, unique_stems, write_atomically
-from fieldfilter._live.config import named_pool
+from fieldfilter._fields.rule import FieldRule
+from fieldfilter._files import write_atomically
+from fieldfilter._live.config import Config, Context, named_pool, parse_document, read_config_bytes
 from fieldfilter._live.config_edit import with_member
+from fieldfilter._live.plan import pipeline_for, starting_thresholds
 from fieldfilter._pool.pool import Pool
 from fieldfilter._report.html import pool_report
-from fieldfilter._report.overlay import draw_miss, encode_png
-from fieldfilter._report.tables import context_rows, field_rows, member_rows
+from fieldfilter._report.verdicts import Verdicts
+from fieldfilter._selection.acceptance import acceptance
 from fieldfilter._selection.evaluate import (
-    Evaluation,
     candidates,
-    pages_of,
+    check_grounds,
+    for_rating,
     prepare,
+    problem_of,
     run_trials,
     summarise,
 )
+from fieldfilter._selection.pipelines import Thresholds, syntaxes_of
 from fieldfilter._selection.policy import POLICY_KEYS, Policy
 from fieldfilter._selection.trial import Tally, Trial
-from fieldfilter._selection.truth import Item, TrueField, Truth
-from fieldfilter._types import FilterResult
+from fieldfilter._selection.truth import Item, Truth
+
+_NEED_PAGES = "field", "reader", "pipeline", "second_opinion", "no_filter"
+
+
+@dataclass(frozen=True)
+class _Setup:
+    """What the members are rated on."""
+
+    trial: Trial
+    truth: Truth
+    rules: Sequence[FieldRule]
+    thresholds: Thresholds  # before any are chosen
 
 
 def run(options: Namespace) -> int:
-    policy = Policy.parse({k: getattr(options, k, None) for k in POLICY_KEYS}, default_metric=True)
-    _check_usage(options, policy)
-    pool = Pool.load(options.pool or (named_pool(options.write) if options.write else None))
-    config_for = partial(with_member, options.write, pool=options.pool)
-    config_for(pool.manifest.default)  # a config that cannot be updated fails before the long work
+    config = _request(options)
+    policy = config.policy
+    pool = Pool.load(config.pool)
+    setup = _set_up(options, config, pool) if config.context.data else None
+    items = setup.truth.items if setup else []
+    outputs = Outputs([config.context.truth, *config.files, *(item.path for item in items)])
 
-    evaluation = None
+    target = options.write or options.config
+
+    def config_for(member: str, thresholds: Thresholds) -> bytes:
+        rules = (
+            config.fields if options.config not in (None, target) and not options.field else None
+        )
+        if setup and policy.max_error is not None:
+            rules = tuple(replace(r, min_confidence=thresholds[r.name]) for r in setup.rules)
+        return with_member(target, member, config.pool, rules or ())
+
+    # What cannot be written fails before the long work.
+    thresholds = dict(setup.thresholds) if setup else {}
+    config_for(pool.manifest.default, thresholds)
+    if options.html:
+        outputs.check_report(options.html)
+
+    results, failure = Results(pool), None
     tallies: list[Tally] = []
-    if options.data:
-        trial, truth = _prepare(options, pool)
+    if setup:
         with progress_bars() as progress, redirect_stdout(sys.stderr):
-            advance = progress("Pages", len(truth.items))
-            tallies, errors = run_trials(trial, truth, _counted(truth.items, advance))
-        evaluation = summarise(trial, truth, tallies, errors)
+            counted = _counted(items, progress("Pages", len(items)))
+            tallies, errors = run_trials(setup.trial, setup.truth, counted)
+        results.evaluation = summarise(setup.trial, setup.truth, tallies, errors)
         for error in errors:
             complain(error)
     try:
-        member, reason = policy.choose(candidates(pool, tallies))
-    except FieldFilterError:
-        _print(options, pool, evaluation, None, None, None)
-        raise
-
-    config = config_for(member)
-    if options.write:
-        write_atomically(options.write, config)
-    if options.html:
-        write_atomically(options.html, pool_report(pool, evaluation, member))
-    if options.misses:
-        with redirect_stdout(sys.stderr):
-            _draw_misses(replace(trial, members=[member]), truth, options.misses)
-    _print(options, pool, evaluation, member, reason, config.decode())
-    return FAILED if evaluation and evaluation.errors else DONE
-
-
-def _check_usage(options: Namespace, policy: Policy) -> None:
-    if options.pipeline and options.reader:
-        raise UsageError("--pipeline takes the place of --reader; give one of them")
-    if not options.data and (policy.metric or options.truth or options.misses):
-        raise UsageError(
-            "name the labelled pages to rate the members on, or use a policy that needs none: "
-            "--min-tpr, or --cost-miss with --cost-false-accept"
-        )
-    if options.misses and options.truth:
-        raise UsageError("--misses needs COCO labels: keyed values have no boxes")
-
-
-def _prepare(options: Namespace, pool: Pool) -> tuple[Trial, Truth]:
-    if options.pipeline:
-        pipeline = NamedCallable(options.pipeline).target
+        choice = policy.choose(candidates(pool, tallies))
+        if setup and options.write and policy.needs_pages:
+            check_grounds(setup.truth, tallies)
+    except FieldFilterError as error:
+        failure = error
     else:
-        pipeline = Extractor(options.field, options.reader and NamedCallable(options.reader))
-    return prepare(pool, options.data, options.truth, pipeline, options.field, options.no_filter)
+        thresholds |= choice.thresholds or {}
+        results.member, results.reason = choice.id, choice.reason
+        results.config = config_for(choice.id, thresholds)
+        if options.write:
+            write_atomically(options.write, results.config)
+
+    verdicts = None
+    if setup:
+        with redirect_stdout(sys.stderr):
+            setup = replace(setup, thresholds=thresholds)
+            verdicts = _examine(options, policy, setup, tallies, results, failure, outputs)
+    if options.html:
+        report = pool_report(pool, results.evaluation, results.member, verdicts)
+        outputs.write_report(options.html, report)
+    print_results(results, options.json, options.write)
+    if failure:
+        raise failure
+    return FAILED if results.evaluation and results.evaluation.errors else DONE
+
+
+def _request(options: Namespace) -> Config:
+    """The flags, and behind them --config; or else the pool and fields of the file to write."""
+    flags = {
+        key: value for key in POLICY_KEYS if (value := getattr(options, key, None)) is not None
+    }
+    policy = Policy.parse(flags, default_metric=True)
+    if options.pipeline and (options.reader or options.second_opinion):
+        raise UsageError("--pipeline takes the place of --reader and --second-opinion")
+    config = Config(None, policy, Context())
+    if path := options.config:
+        has_policy = "select" in parse_document(path, read_config_bytes(path))
+        config = read_config(path, needs_policy=has_policy and not flags)
+        if config.policy != Policy(member=config.policy.member):  # a pin is no way to choose
+            policy = config.policy
+    elif options.write and options.write.exists():
+        config = read_config(options.write, needs_policy=False)
+        config = replace(config, context=Context(config.context.fields))
+
+    context = config.context
+    if options.data:
+        context = replace(context, data=tuple(map(Path, options.data)), truth=None)
+    context = replace(context, truth=options.truth or context.truth)
+    if not context.data:
+        if policy.needs_pages or options.truth or options.misses:
+            raise UsageError(
+                "name the labelled pages to rate the members on, or use a policy that needs none: "
+                "--min-tpr, or --cost-miss with --cost-false-accept"
+            )
+        for idle in filter(vars(options).get, _NEED_PAGES):
+            complain(f"--{idle.replace('_', '-')} has no effect without labelled pages")
+    pool = options.pool or config.pool or (named_pool(options.write) if options.write else None)
+    config = replace(config, pool=pool, policy=policy, context=context)
+    fields = options.field if context.data else None
+    return with_field_flags(config, options.config or options.write, fields)
+
+
+def _set_up(options: Namespace, config: Config, pool: Pool) -> _Setup:
+    context, max_error = config.context, config.policy.max_error
+    if options.pipeline:
+        own = NamedCallable(options.pipeline).target
+    else:
+        own = extractor_for(options, context.fields)
+    pipeline = pipeline_for(config, own) or own
+    syntaxes = syntaxes_of(pipeline)
+    rules = [syntax.rule for syntax in syntaxes] or list(config.fields or ())
+    if max_error is not None and not rules:
+        raise UsageError("--max-error writes a table per field: name the pipeline's with --field")
+    thresholds = starting_thresholds(config, pipeline)
+    trial, truth = prepare(
+        pool,
+        context.data,
+        context.truth,
+        for_rating(pipeline, max_error, thresholds),
+        options.field or syntaxes or config.fields,
+        options.no_filter,
+    )
+    for name in (rule.name for rule in rules if rule.name not in truth.names):
+        if max_error is not None:
+            complain(f"{context.truth} has no column {name!r}, so its threshold is untested")
+    return _Setup(trial, truth, rules, thresholds)
 
 
 def _counted(items: Sequence[Item], advance: Callable[[int], None]) -> Iterator[Item]:
@@ -101,55 +177,26 @@ def _counted(items: Sequence[Item], advance: Callable[[int], None]) -> Iterator[
         advance(1)
 
 
-def _draw_misses(trial: Trial, truth: Truth, folder: Path) -> None:
-    def save(stem: str, field: TrueField, stage: str, result: FilterResult) -> None:
-        place = "-".join(str(round(value)) for value in (field.box or ())[:2])
-        name = f"{stage}-{stem}-{safe_name(field.name)[:20]}-{place}.png"
-        write_atomically(folder / name, encode_png(draw_miss(field, result)))
-
-    stems = unique_stems(item.path for item in truth.items)
-    for item, stem in zip(truth.items, stems, strict=True):
-        try:
-            trial.run(pages_of(item), truth.names, item.fields, on_miss=partial(save, stem))
-        except Exception as error:  # the user's pipeline may raise anything
-            complain(f"{item.path}: its misses are not drawn: {error}")
-
-
-def _print(
+def _examine(
     options: Namespace,
-    pool: Pool,
-    evaluation: Evaluation | None,
-    member: str | None,
-    reason: str | None,
-    config: str | None,
-) -> None:
-    if options.json:
-        rated = {row.member: asdict(row) for row in evaluation or ()}
-        rates = {m.id: {"tpr": m.tpr, "fpr": m.fpr} for m in pool.manifest.members}
-        result = {
-            "pool": pool.fingerprint,
-            "member": member,
-            "reason": reason,
-            "config": config,
-            "pages": evaluation.pages if evaluation else 0,
-            "errors": list(evaluation.errors) if evaluation else [],
-            "members": [{"id": i} | rates.get(i, {}) | rated.get(i, {}) for i in rates | rated],
-        }
-        print(json.dumps(result, indent=1))
-        return
-    if evaluation:
-        print(f"On {evaluation.pages} pages, with 95% intervals; regions and time are per page.\n")
-    print_table(context_rows(pool, evaluation, member) if evaluation else member_rows(pool))
-    if member is None:
-        return
-    print(f"\n{member}: {reason}\n")
-    if evaluation:
-        print_table(field_rows(evaluation[member]))
-        if lost := evaluation[member].lost:
-            print(
-                "\nMissed:",
-                ", ".join(f"{n} {stage.replace('_', ' ')}" for stage, n in lost.items()),
-            )
-        print()
-    print(f"Wrote {options.write}:" if options.write else "With --write CONFIG, this is written:")
-    print(f"\n{config}", end="")
+    policy: Policy,
+    setup: _Setup,
+    tallies: Sequence[Tally],
+    results: Results,
+    failure: FieldFilterError | None,
+    outputs: Outputs,
+) -> Verdicts:
+    """Look closer at the chosen member. Where none was, the best by F1 may show why."""
+    trial, thresholds, ids = setup.trial, setup.thresholds, setup.trial.pool.ids
+    member = results.member or Policy(metric="f1").choose(candidates(trial.pool, tallies)).id
+    row, required = ids.index(member), [rule.name for rule in setup.rules if rule.required]
+    seen = acceptance(tallies, len(ids), row, thresholds, required, policy.max_error)
+    if failure:
+        remarks = [f"Nothing was chosen: {failure}.", f"This is {member}, the best by F1."]
+    else:
+        results.acceptance, remarks = seen, [f"{member}: {results.reason}."]
+    if options.misses:
+        draw_misses(trial, member, tallies, options.misses, outputs)
+    worst = worst_errors(trial, member, tallies, thresholds) if options.html else []
+    outcomes = problem_of(tallies, len(ids)).outcomes
+    return Verdicts(member, remarks, seen, outcomes.where(outcomes.member == row), worst)

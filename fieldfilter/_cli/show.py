@@ -5,10 +5,10 @@ from argparse import Namespace
 from dataclasses import asdict
 from typing import Any
 
+from fieldfilter._cli.fields import read_config
+from fieldfilter._cli.outputs import Outputs
 from fieldfilter._cli.terminal import DONE, print_table
 from fieldfilter._errors import UsageError
-from fieldfilter._files import write_atomically
-from fieldfilter._live.config import read_config_bytes
 from fieldfilter._live.plan import make_plan
 from fieldfilter._pool.pool import Pool
 from fieldfilter._report.html import pool_report
@@ -20,19 +20,27 @@ def run(options: Namespace) -> int:
         raise UsageError("--config names the pool; leave out POOL")
     active = None
     if options.config:
-        active = make_plan(options.config, read_config_bytes(options.config), None).active
+        active = make_plan(options.config, read_config(options.config), None).active
     pool = active.pool if active else Pool.load(options.pool)
     if options.html:
-        write_atomically(options.html, pool_report(pool))
+        Outputs([]).write_report(options.html, pool_report(pool))
     if options.json:
-        choice = {"active": active.member, "reason": active.reason} if active else {}
-        print(json.dumps(_as_json(pool) | choice, indent=1))
+        shown = _as_json(pool)
+        if active:
+            shown |= {
+                "active": active.member,
+                "reason": active.reason,
+                "thresholds": active.thresholds,
+            }
+        print(json.dumps(shown, indent=1))
         return DONE
     print(f"Pool {pool.fingerprint} at {pool.path}\n")
     print_table(member_rows(pool))
     print("\nFresh: on writers set aside from all training. Whole: numbers with no digit rejected.")
     if active:
         print(f"\n{options.config} would activate {active.member}: {active.reason}")
+        for name, least in active.thresholds.items():
+            print(f"  {name} is accepted from a confidence of {least:.9g}")
     return DONE
 
 

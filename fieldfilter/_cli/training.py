@@ -6,6 +6,7 @@ from contextlib import redirect_stdout
 from dataclasses import fields
 from typing import Any
 
+from fieldfilter._cli.fields import labelling_config
 from fieldfilter._cli.terminal import (
     DONE,
     FAILED,
@@ -25,9 +26,12 @@ def run_label(options: Namespace) -> int:
         from fieldfilter_training._autolabel.job import UNPLACED, label
 
     reader = NamedCallable(options.reader) if options.reader else None
-    pool, jobs = Pool.load(options.pool), options.jobs or usable_cpus()
+    config = labelling_config(options)
+    pool, jobs = Pool.load(config.pool), options.jobs or usable_cpus()
     with progress_bars() as progress, redirect_stdout(sys.stderr):
-        done = label(options.paths, options.truth, options.out, pool, reader, jobs, progress)
+        done = label(
+            options.paths, options.truth, options.out, pool, reader, jobs, progress, config.fields
+        )
     for error in done.errors:
         complain(error)
     print(f"Placed {done.placed} of {done.keyed} keyed values, on {done.pages} pages.")

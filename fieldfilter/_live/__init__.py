@@ -1,1 +1,1 @@
-"""Which member is active, and how the config file and feedback change it."""
+"""What is active, and how the config file and feedback change it."""

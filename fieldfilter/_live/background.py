@@ -1,6 +1,7 @@
 """The threads and locks of one owner in one process. A fork or a pickle starts its own."""
 
 import threading
+import time
 import weakref
 from collections import deque
 from collections.abc import Callable
@@ -14,9 +15,10 @@ _EXIT_SECONDS = 2.0
 class Background:
     def __init__(self, owner: object) -> None:
         self.lock = threading.RLock()
+        self.counting = threading.Lock()  # apart, so that a page never waits for a swap
         self.stopped = threading.Event()
         self.waiting: deque[Keyed] = deque()
-        self.rating = 0  # pages taken from `waiting` and not yet done
+        self.rating = 0  # documents taken from `waiting` and not yet done
         self._threads: dict[str, tuple[threading.Thread, threading.Event]] = {}
         # Also runs at exit: a daemon thread caught inside onnxruntime there aborts the process.
         weakref.finalize(owner, self.stop, _EXIT_SECONDS)
@@ -48,12 +50,17 @@ class Background:
                 wake.wait(seconds)
                 wake.clear()
 
-    def stop(self, timeout: float | None = None) -> None:
+    def stop(self, seconds: float) -> list[str]:
+        """Returns the names of the threads that had not ended in that time."""
         # After a fork these threads are gone, and the locks that they held stay locked.
         if self._threads and not any(thread.is_alive() for thread, _ in self._threads.values()):
-            return
+            return []
         self.stopped.set()
-        for thread, wake in list(self._threads.values()):
+        deadline, stuck = time.monotonic() + seconds, []
+        for _, wake in list(self._threads.values()):
             wake.set()
+        for thread, _ in list(self._threads.values()):
             if thread is not threading.current_thread():
-                thread.join(timeout)
+                thread.join(max(0, deadline - time.monotonic()))
+                stuck += [thread.name] * thread.is_alive()
+        return stuck

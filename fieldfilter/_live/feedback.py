@@ -1,101 +1,69 @@
-"""A window of rated pages, and the test of whether it justifies a swap."""
+"""What an operator keyed for a document, checked and waiting to be rated."""
 
+import os
 from collections import deque
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
-
-import numpy as np
 
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._fields.syntax import bare
-from fieldfilter._pool.pool import Pool
-from fieldfilter._selection.evaluate import candidates
-from fieldfilter._selection.metrics import resampled_sums
-from fieldfilter._selection.policy import NEAR_ENOUGH, Policy
-from fieldfilter._selection.trial import Tally
-from fieldfilter._selection.truth import TrueField
-from fieldfilter._types import Page
+from fieldfilter._pages.read import PageLike, as_page, read_pages
+from fieldfilter._types import FilterResult, Page
 
 KeyedValues = Mapping[str, str | Iterable[str] | None]
+Document = PageLike | FilterResult | Iterable[PageLike | FilterResult]
 
-_FEWEST_PAGES = 5  # before the first swap, and between two
-_CONFIDENCE = 0.99  # strict, because the test is repeated after every page
 _MOST_WAITING_BYTES = 2**29
 
 
 class Keyed(NamedTuple):
-    page: Page
-    names: list[str]  # the fields that the operator looked for
-    true: list[TrueField]
+    pages: Sequence[Page]
+    values: Mapping[str, Sequence[str]]  # for each field that the operator looked for
+
+    @property
+    def size(self) -> int:
+        return sum(page.image.nbytes for page in self.pages)
 
 
-def keyed_page(page: Page, truth: KeyedValues) -> Keyed:
+def keyed_document(document: Document, truth: KeyedValues) -> Keyed:
+    values: dict[str, list[str]] = {}
     try:
-        true = [
-            TrueField(name, bare(value))
-            for name, values in truth.items()
-            for value in ([values] if isinstance(values, str) else () if values is None else values)
-            if bare(value)
-        ]
-        return Keyed(page, [name.strip() for name in truth], true)
+        for name, given in truth.items():
+            texts = [given] if isinstance(given, str) else () if given is None else given
+            values.setdefault(name.strip(), []).extend(text for text in texts if bare(text))
     except (AttributeError, TypeError):
         raise FieldFilterError(
             'truth must map field names to text, as in {"zip": ["01234"]}: '
             "numbers would lose their leading zeros"
         ) from None
+    pages: list[Page] = []
+    size = 0
+    for page in _pages(document):
+        size += page.image.nbytes
+        if pages and size > _MOST_WAITING_BYTES:
+            raise FieldFilterError(
+                f"the document has over {_MOST_WAITING_BYTES // 2**20} MB of pixels; "
+                "hand it over page by page"
+            )
+        pages.append(page)
+    if not pages:
+        raise FieldFilterError("the document has no pages")
+    return Keyed(pages, values)
+
+
+def _pages(document: Document) -> Iterator[Page]:
+    if isinstance(document, str | os.PathLike | bytes | bytearray | memoryview):
+        yield from read_pages(document)  # type: ignore[arg-type]
+        return
+    for page in document if isinstance(document, Sequence | Iterator) else [document]:
+        yield page.page if isinstance(page, FilterResult) else as_page(page)  # type: ignore[arg-type]
 
 
 def enqueue(waiting: deque[Keyed], keyed: Keyed) -> int:
-    """Add a page to those that wait to be rated. Returns how many old ones had to go."""
+    """Add a document to those that wait to be rated. Returns how many old ones had to go."""
     waiting.append(keyed)
-    dropped = 0
-    while len(waiting) > 1 and sum(k.page.image.nbytes for k in waiting) > _MOST_WAITING_BYTES:
-        waiting.popleft()
+    size, dropped = sum(other.size for other in waiting), 0
+    while len(waiting) > 1 and size > _MOST_WAITING_BYTES:
+        size -= waiting.popleft().size
         dropped += 1
     return dropped
-
-
-class Verdict(NamedTuple):
-    member: str
-    reason: str
-    figures: dict[str, float]
-
-
-@dataclass(frozen=True)
-class Window:
-    tallies: tuple[Tally, ...] = ()
-    since_swap: int = 0
-
-    def with_page(self, tally: Tally, size: int) -> "Window":
-        return Window((*self.tallies, tally)[-size:], self.since_swap + 1)
-
-    def after_swap(self) -> "Window":
-        return replace(self, since_swap=0)
-
-    def better_member(self, pool: Pool, policy: Policy, active: str) -> Verdict | None:
-        """The policy's choice on these pages, if it beats `active` beyond noise."""
-        if self.since_swap < _FEWEST_PAGES:
-            return None
-        try:
-            choice = policy.choose(candidates(pool, self.tallies))
-        except FieldFilterError:
-            return None  # no member meets the floors, so none is a cure
-        pair = [pool.ids.index(active), pool.ids.index(choice.id)]
-        counts = np.array([tally.counts[pair].sum(axis=1) for tally in self.tallies])
-        old, new = policy.value(counts.sum(axis=0))
-
-        # Both members are rated on the same draws of pages, so the pages' own spread cancels.
-        resampled = resampled_sums(counts)
-        if policy.shortfall(counts.sum(axis=0))[0]:
-            gains = -np.diff(policy.shortfall(resampled))
-        elif new - old > NEAR_ENOUGH:
-            gains = np.diff(policy.value(resampled))
-        else:
-            return None
-        if np.quantile(gains, 1 - _CONFIDENCE) <= 0:
-            return None
-        reason = f"feedback: {policy.metric} {new:.3f} against {old:.3f} on {len(counts)} pages"
-        return Verdict(
-            choice.id, reason, {"old": float(old), "new": float(new), "pages": len(counts)}
-        )

@@ -1,4 +1,4 @@
-"""Notice that the config, or the pool that it names, has changed and come to rest.
+"""Notice that the config, or a pool or list that it names, has changed and come to rest.
 
 Polling the path sees every kind of save alike: in place, by rename, or by a symlink swapped above.
 """
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fieldfilter._errors import FieldFilterError, describe
-from fieldfilter._live.config import parse_config, read_config_bytes
+from fieldfilter._live.config import Config, parse_config, read_config_bytes
 from fieldfilter._pool.pool import pool_root
 from fieldfilter._pool.versions import current_folder
 
@@ -19,6 +19,7 @@ POLL_SECONDS = 0.25
 class Snapshot(NamedTuple):
     config: bytes | str  # the content, or why there is none
     pool: object  # compared, never read
+    lists: object = None  # likewise
 
     def content(self) -> bytes:
         if isinstance(self.config, str):
@@ -32,16 +33,19 @@ def take_snapshot(path: Path) -> Snapshot:
     except FieldFilterError as error:
         return Snapshot(str(error), None)
     try:
-        folder = current_folder(_pool_of(path, content)).resolve()
-        stats = ((entry.name, entry.stat()) for entry in os.scandir(folder) if entry.is_file())
-        files = sorted(
-            (name, s.st_ino, s.st_size, s.st_ctime_ns, s.st_mtime_ns) for name, s in stats
-        )
-        return Snapshot(content, (folder, files))
+        config = _parsed(path, content)
+        folder = current_folder(pool_root(config.pool)).resolve()
+        files = sorted((e.name, _version(e.path)) for e in os.scandir(folder) if e.is_file())
+        return Snapshot(content, (folder, files), [_version(file) for file in config.files])
     except (FieldFilterError, OSError, RuntimeError) as error:
         return Snapshot(content, describe(error))
 
 
+def _version(path: str | Path) -> tuple[int, ...]:
+    stat = Path(path).stat()
+    return stat.st_ino, stat.st_size, stat.st_ctime_ns, stat.st_mtime_ns
+
+
 @lru_cache(maxsize=16)
-def _pool_of(path: Path, content: bytes) -> Path:
-    return pool_root(parse_config(path, content).pool)
+def _parsed(path: Path, content: bytes) -> Config:
+    return parse_config(path, content)

@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 
 from fieldfilter._selection.truth import TrueField
-from fieldfilter._types import Box, Field, FilterResult, enclose
+from fieldfilter._types import Box, Field, FilterResult
 
 _REJECTED, _ACCEPTED, _REGION, _FIELD = (200, 200, 200), (60, 160, 0), (220, 110, 0), (0, 0, 220)
+_CROP_HEIGHT = 112  # pixels: twice what a workbook shows, for dense screens
 
 
 def draw_overlay(result: FilterResult, fields: Iterable[Field] = ()) -> np.ndarray:
@@ -38,11 +39,52 @@ def encode_png(image: np.ndarray) -> bytes:
     return bytes(cv2.imencode(".png", image)[1])
 
 
-def draw_miss(field: TrueField, result: FilterResult) -> np.ndarray:
-    """The overlay around a missed field, with the true box and value in red."""
-    assert field.box is not None
-    box = enclose([field.box])
+def is_drawn_alike(old: bytes, new: bytes) -> bool:
+    """Whether two PNGs were encoded alike, whatever they show.
+
+    Scanners and editors add chunks ahead of the pixels, and compress harder than `encode_png`.
+    """
+
+    def manner(png: bytes) -> tuple[bytes, ...]:
+        signature, depth_and_colour, first_chunk = png[:16], png[24:29], png[37:41]
+        compression_level = bytes(flags >> 6 for flags in png[42:43])
+        return signature, depth_and_colour, first_chunk, compression_level
+
+    return manner(old) == manner(new)
+
+
+def field_crop(result: FilterResult, field: Field) -> bytes | None:
+    """A PNG of a field's ink and a little around it, upright, for a person to read."""
+    if field.box is None:
+        return None
+    crop = _around(result.page.image, field.box, 0.35 * min(field.box[2:]), result.rotation, 3)
+    if not crop.size:
+        return None
+    height, width = round(crop.shape[0] * result.page.pixel_aspect), crop.shape[1]
+    scale = min(1, _CROP_HEIGHT / min(height, width))
+    size = max(1, round(scale * width)), max(1, round(scale * height))
+    crop = cv2.resize(crop, size, interpolation=cv2.INTER_AREA)
+    return encode_png(np.ascontiguousarray(np.rot90(crop, -result.rotation // 90)))
+
+
+def _around(image: np.ndarray, box: Box, margin: float, rotation: int, stretch: int) -> np.ndarray:
+    """Along the line, where a number may go on, the margin is `stretch` times as wide."""
+    beside, above = (margin, stretch * margin) if rotation % 180 else (stretch * margin, margin)
+    left, top, right, bottom = (
+        max(0, round(edge))
+        for edge in (
+            box.x - beside,
+            box.y - above,
+            box.x + box.width + beside,
+            box.y + box.height + above,
+        )
+    )
+    return image[top:bottom, left:right]
+
+
+def draw_miss(field: TrueField, box: Box | None, result: FilterResult) -> np.ndarray:
+    """The overlay around a missed field, with its true value in red; without a box, all of it."""
+    if box is None:
+        return draw_overlay(result)
     image = draw_overlay(result, [Field(field.name, field.value, box)])
-    margin = 2 * min(box.width, box.height)
-    top, left = max(box.y - margin, 0), max(box.x - 2 * margin, 0)
-    return image[top : box.y + box.height + margin, left : box.x + box.width + 2 * margin]
+    return _around(image, box, 2 * min(box.width, box.height), result.rotation, 2)

@@ -1,7 +1,10 @@
-"""The tables that the terminal and the HTML report share. The first row is the header."""
+"""The tables and sentences that the terminal and the HTML report share. Headers come first."""
 
 from fieldfilter._pool.pool import Pool
+from fieldfilter._selection.acceptance import Acceptance, Accepted
 from fieldfilter._selection.evaluate import Evaluation, MemberScores, Scores
+from fieldfilter._selection.risk import LEVEL
+from fieldfilter._selection.thresholds import pages_for_a_fair_bound, percent
 
 Rows = list[list[str]]
 
@@ -47,6 +50,36 @@ def field_rows(member: MemberScores) -> Rows:
         ["field", "true", "found", "recall", "precision", "F1"],
         *([name, str(s.true), str(s.found), *_measures(s)] for name, s in member.fields.items()),
     ]
+
+
+def acceptance_rows(seen: Acceptance) -> Rows:
+    def row(name: str, threshold: float | None, own: Accepted) -> list[str]:
+        counts = map(str, (own.true, own.accepted, own.wrong))
+        errors = (f"{error:.2%}" for error in (own.error_seen, own.error_bound))
+        least = "-" if threshold is None else f"{threshold:.9g}"
+        return [name, least, *counts, f"{own.accepted_recall:.1%}", *errors]
+
+    header = "field,min_confidence,true,accepted,wrong,accepted recall,error seen,at most"
+    rows = [row(name, own.min_confidence, own) for name, own in seen.fields.items()]
+    return [header.split(","), *rows, *[row("all", None, seen)] * (len(rows) > 1)]
+
+
+def acceptance_lines(seen: Acceptance) -> list[str]:
+    lines = [
+        f"{seen.wrong} of {seen.accepted} accepted values are wrong: {percent(seen.error_seen)}."
+        f" On as much mail again of this kind, the error stays under {percent(seen.error_bound)},"
+        f" with {LEVEL:.0%} confidence.",
+        f"{seen.unattended} of {seen.documents} documents need no person; "
+        f"{seen.unattended_faulty} of those have a value that is wrong or was missed.",
+    ]
+    if seen.max_error is not None and seen.error_bound > 2 * seen.max_error:
+        needed = pages_for_a_fair_bound(seen.max_error, seen.accepted, seen.pages)
+        if needed > seen.pages:
+            lines.append(
+                f"These {seen.pages} pages are too few for a bound near twice the target: "
+                f"about {needed} are needed."
+            )
+    return lines
 
 
 def _measures(scores: Scores) -> list[str]:

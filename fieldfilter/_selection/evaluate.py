@@ -3,20 +3,31 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from fieldfilter._errors import FieldFilterError, describe
 from fieldfilter._fields.extractor import Extractor
-from fieldfilter._fields.syntax import parse_fields
+from fieldfilter._fields.rule import FieldRule
+from fieldfilter._fields.syntax import Syntax, parse_fields
 from fieldfilter._pages.read import page_at, read_pages
 from fieldfilter._pool.pool import Pool, PoolPath
 from fieldfilter._regions.decide import NO_FILTER
-from fieldfilter._selection.metrics import f_measure, interval, precision, recall, resampled_sums
+from fieldfilter._selection.metrics import (
+    TRUE,
+    f_measure,
+    interval,
+    precision,
+    recall,
+    resampled_sums,
+)
 from fieldfilter._selection.misses import STAGES
+from fieldfilter._selection.pipelines import Thresholds, syntaxes_of, with_thresholds
 from fieldfilter._selection.policy import Candidates
+from fieldfilter._selection.risk import Outcomes
+from fieldfilter._selection.thresholds import LOWEST, Problem
 from fieldfilter._selection.trial import REGIONS, SECONDS, WORK, Tally, Trial
 from fieldfilter._selection.truth import Item, Truth, read_truth
 from fieldfilter._types import Page, Pipeline
@@ -70,7 +81,7 @@ def evaluate(
     *,
     pool: PoolPath = None,
     truth: Data | None = None,
-    fields: Iterable[str] | None = None,
+    fields: Iterable[str | FieldRule | Syntax] | None = None,
     no_filter: bool = False,
 ) -> Evaluation:
     """Rate every member of `pool` by the fields that `pipeline` gets out of its results.
@@ -92,7 +103,7 @@ def prepare(
     data: Sequence[Data],
     table: Data | None,
     pipeline: Pipeline | None,
-    fields: Iterable[str] | None,
+    fields: Iterable[str | FieldRule | Syntax] | None,
     no_filter: bool = False,
 ) -> tuple[Trial, Truth]:
     """Check everything that can be checked before the long work."""
@@ -101,15 +112,22 @@ def prepare(
         pipeline = Extractor(fields)
     elif fields is not None:
         syntaxes = parse_fields(fields)
-    if syntaxes is None and isinstance(pipeline, Extractor):
-        syntaxes = pipeline._syntaxes
+    syntaxes = syntaxes or syntaxes_of(pipeline) or None
     truth = read_truth(data, None if table is None else Path(table), syntaxes)
     if not any(item.fields for item in truth.items):
         raise FieldFilterError(
             f"{table or ', '.join(map(str, data))}: no true value for {', '.join(truth.names)}; "
             "do the labels have text, and is it these fields that they hold?"
         )
-    return Trial(pool, pool.ids + [NO_FILTER] * no_filter, pipeline), truth
+    members = pool.ids + [NO_FILTER] * no_filter
+    return Trial(pool, members, pipeline, syntaxes or ()), truth
+
+
+def for_rating(pipeline: Pipeline, max_error: float | None, thresholds: Thresholds) -> Pipeline:
+    """Where thresholds are to be chosen, those in use must hide nothing."""
+    if max_error is None:
+        return with_thresholds(pipeline, thresholds)
+    return with_thresholds(pipeline, {}, LOWEST)
 
 
 def run_trials(trial: Trial, truth: Truth, items: Iterable[Item]) -> tuple[list[Tally], list[str]]:
@@ -117,13 +135,28 @@ def run_trials(trial: Trial, truth: Truth, items: Iterable[Item]) -> tuple[list[
     tallies, errors = [], list(truth.errors)
     for item in items:
         try:
-            tallies.append(trial.run(pages_of(item), truth.names, item.fields, item.index is None))
+            whole_file = item.index is None
+            tally = trial.run(pages_of(item), truth.names, item.fields, whole_file, item.numbers)
+            tallies.append(replace(tally, item=item))
         except Exception as error:  # the user's pipeline may raise anything
             cause = describe(error)
             errors.append(cause if cause.startswith(str(item.path)) else f"{item.path}: {cause}")
     if not tallies:
         raise FieldFilterError("no page could be rated: " + "; ".join(errors[-1:]))
     return tallies, errors
+
+
+def check_grounds(truth: Truth, tallies: Sequence[Tally]) -> None:
+    """Refuse to let a choice take effect that says more of a broken reader than of the members."""
+    true = sum(len(item.fields) for item in truth.items)
+    rated = keyed_counts(tallies, truth.names).sum()
+    if 2 * len(tallies) < len(truth.items) or 2 * rated < true:
+        raise FieldFilterError(
+            f"no member is set: {len(truth.items) - len(tallies)} of {len(truth.items)} pages or "
+            f"files failed, with {true - rated} of the {true} true values"
+        )
+    if not any(tally.outcomes.right.any() for tally in tallies):
+        raise FieldFilterError("no member is set: none read any value rightly; check the reader")
 
 
 def pages_of(item: Item) -> Iterable[Page]:
@@ -135,10 +168,38 @@ def candidates(pool: Pool, tallies: Sequence[Tally] = ()) -> Candidates:
     known = Candidates(pool.ids, rates, pool.manifest.digit_share)
     if not tallies:
         return known
+    problem = problem_of(tallies, len(rates))
     return known._replace(
         counts=np.sum([tally.counts.sum(axis=1) for tally in tallies], axis=0)[: len(rates)],
-        work=np.sum([tally.costs[:, WORK] for tally in tallies], axis=0)[: len(rates)],
+        work=problem.work,
+        problem=problem,
     )
+
+
+def problem_of(tallies: Sequence[Tally], members: int) -> Problem:
+    """The outcomes of the first so many members, grouped by writer, or else by document."""
+    names = list(dict.fromkeys(name for tally in tallies for name in tally.names))
+    by_writer = len({tally.item.writer for tally in tallies if tally.item}) > 1
+    groups: dict[object, int] = {}
+    parts = []
+    for index, tally in enumerate(tallies):
+        item, own = tally.item, tally.outcomes
+        key = (item.writer if by_writer and item.writer else item.path) if item else index
+        group = np.full(len(own.right), groups.setdefault(key, len(groups)))
+        columns = np.array([names.index(name) for name in tally.names])
+        parts.append(own._replace(field=columns[own.field], group=group))
+    outcomes = Outcomes.joined(parts)
+    work = np.sum([tally.costs[:members, WORK] for tally in tallies], axis=0)
+    pages = sum(tally.pages for tally in tallies)
+    return Problem(outcomes.where(outcomes.member < members), names, work, pages)
+
+
+def keyed_counts(tallies: Sequence[Tally], names: Sequence[str]) -> np.ndarray:
+    """How many true values each field has."""
+    true = np.zeros(len(names), int)
+    for tally in tallies:
+        true[[names.index(name) for name in tally.names]] += tally.counts[0, :, TRUE]
+    return true
 
 
 def summarise(trial: Trial, truth: Truth, tallies: list[Tally], errors: list[str]) -> Evaluation:

@@ -3,6 +3,7 @@
 import numpy as np
 
 RIGHT, FOUND, TRUE = range(3)  # the last axis of an array of counts
+NEAR_ENOUGH = 0.01  # among members this close to the best, the cheapest wins
 _RESAMPLES = 1000
 
 

@@ -1,44 +1,56 @@
 """Say at which step a true field was lost."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import numpy as np
 
+from fieldfilter._fields.lines import Line
 from fieldfilter._fields.syntax import bare
 from fieldfilter._selection.truth import TrueField
-from fieldfilter._types import FilterResult, Reading, enclose
+from fieldfilter._types import FilterResult
 
 STAGES = NO_INK, REJECTED, SPLIT_OR_MERGED, MISREAD, REFUSED = (
     "no_ink", "rejected", "split_or_merged", "misread", "refused_by_syntax",
 )  # fmt: skip
+_MOSTLY = 0.5
+_DIGIT_HEIGHT = 0.45  # of the field's; shorter ink is a dot, a dash or a speck
+_TWO_LINES = 2.2  # a region so many times the field's height spans lines
 
 
-def where_lost(
-    field: TrueField, result: FilterResult, readings: Mapping[tuple[int, ...], Reading] | None
-) -> str:
-    """`readings` goes by the parts of the regions read; None for a pipeline that hides them."""
+def likeliest_text(line: Line) -> str:
+    firsts = (opinion[0] for opinion in line.opinions if opinion)
+    return max(firsts).text if any(line.opinions) else ""
+
+
+def where_lost(field: TrueField, result: FilterResult, lines: Sequence[Line] | None) -> str:
+    """`lines` are those that were read; None for a pipeline that hides them."""
     assert field.box is not None
     x, y, width, height = field.box
     boxes = np.array([component.box for component in result.components]).reshape(-1, 4)
     low = np.maximum(boxes[:, :2], [x, y])
     high = np.minimum(boxes[:, :2] + boxes[:, 2:], [x + width, y + height])
     across, down = (high - low).clip(0).T
-    inside = across * down >= 0.5 * boxes[:, 2:].prod(axis=1)
-    own = (down >= 0.45 * height) & (inside | (across >= 0.5 * min(width, height)))
+    inside = across * down >= _MOSTLY * boxes[:, 2:].prod(axis=1)
+    own = (down >= _DIGIT_HEIGHT * height) & (inside | (across >= _MOSTLY * min(width, height)))
     if not own.any():
         return NO_INK
-    parts = set(np.flatnonzero(own & inside if (own & inside).any() else own).tolist())
-    read = {part for run in readings or () for part in run}  # a mended region replaces its pieces
-    runs = [*(readings or ()), *(r._parts for r in result.regions if read.isdisjoint(r._parts))]
-    holders = [run for run in runs if parts.intersection(run)]
-    if parts.difference(*holders):
+    chosen = np.flatnonzero(own & inside if (own & inside).any() else own)
+    parts = {result.components[index].box: result.components[index] for index in chosen}
+
+    # A line's region may be extended, and then takes the place of its pieces.
+    read = [(line.region, line) for line in lines or ()]
+    taken = {part.box for region, _ in read for part in region.components}
+    unread = [(r, None) for r in result.regions if taken.isdisjoint(c.box for c in r.components)]
+    holders = [
+        (r, line) for r, line in (*read, *unread) if any(c.box in parts for c in r.components)
+    ]
+    if parts.keys() - {part.box for region, _ in holders for part in region.components}:
         return REJECTED
-    run = holders[0]
-    held = enclose(result.components[part].box for part in run)
-    if len(holders) > 1 or min(held[2:]) > 2.2 * min(width, height):
+    region, line = holders[0]
+    if len(holders) > 1 or min(region.box[2:]) > _TWO_LINES * min(width, height):
         return SPLIT_OR_MERGED
-    if readings is None:
+    if lines is None:
         return MISREAD
-    if run not in readings:  # it seemed to hold too few digits to be worth reading
-        return REFUSED if all(result.components[part].accepted for part in parts) else REJECTED
-    return REFUSED if field.value in bare(readings[run].text) else MISREAD
+    if line is None:  # it seemed to hold too few digits to be worth reading
+        return REFUSED if all(part.accepted for part in parts.values()) else REJECTED
+    return REFUSED if field.value in bare(likeliest_text(line)) else MISREAD

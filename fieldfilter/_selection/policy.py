@@ -1,4 +1,4 @@
-"""The rules that choose a member. They see only rates, so any pool or front can use them."""
+"""The rules that choose a member. They see only figures, so any pool or front can use them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fieldfilter._errors import FieldFilterError, UsageError, suggestion
-from fieldfilter._selection.metrics import f_measure, precision, recall
+from fieldfilter._selection.metrics import NEAR_ENOUGH, f_measure, precision, recall
+from fieldfilter._selection.thresholds import Problem, choose_point, percent
 
 METRICS = "f1", "fbeta", "recall", "precision"
-NEAR_ENOUGH = 0.01  # among members this close to the best, the cheapest wins
 _KINDS = {
     "member": ["member"],
     "min_tpr": ["min_tpr"],
     "costs": ["cost_miss", "cost_false_accept", "digit_prior"],
     "metric": ["metric", "beta", "min_recall", "min_precision"],
+    "max_error": ["max_error"],
 }
 
 
@@ -25,11 +26,13 @@ class Candidates(NamedTuple):
     digit_share: float
     counts: np.ndarray | None = None  # (members, 3) right, found and true fields, in context
     work: np.ndarray | None = None  # (members,) what each costs the rest of the pipeline
+    problem: Problem | None = None  # each value found in context, with its confidence
 
 
 class Choice(NamedTuple):
     id: str
     reason: str
+    thresholds: Mapping[str, float] | None = None  # for the rated fields, under `max_error`
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,11 @@ class Policy:
     beta: float | None = None
     min_recall: float | None = None
     min_precision: float | None = None
+    max_error: float | None = None
+
+    @property
+    def needs_pages(self) -> bool:
+        return self.metric is not None or self.max_error is not None
 
     @classmethod
     def parse(cls, options: Mapping[str, Any], default_metric: bool = False) -> "Policy":
@@ -55,8 +63,8 @@ class Policy:
             given.setdefault("metric", "fbeta" if "beta" in given else "f1")
         elif len(kinds) != 1:
             raise UsageError(
-                "give exactly one policy: member, min_tpr, cost_miss with cost_false_accept, or "
-                f"metric; found {', '.join(given) or 'none'}"
+                "give exactly one policy: member, min_tpr, cost_miss with cost_false_accept, "
+                f"metric, or max_error; found {', '.join(given) or 'none'}"
             )
         if kinds == ["costs"] and not given.keys() >= {"cost_miss", "cost_false_accept"}:
             raise UsageError("a cost policy needs both cost_miss and cost_false_accept")
@@ -87,6 +95,8 @@ class Policy:
             costs = prior * self.cost_miss * (1 - tpr) + (1 - prior) * self.cost_false_accept * fpr
             best = np.lexsort((-tpr, fpr, costs))[0]
             rule = f"the lowest expected cost, {costs[best]:.4g} a component, at {prior:.1%} digits"
+        elif self.max_error is not None:
+            return _choose_within(self.max_error, candidates)
         else:
             return self._choose_in_context(candidates)
         return Choice(ids[best], f"{rule} (TPR {tpr[best]:.4f}, FPR {fpr[best]:.4f})")
@@ -105,7 +115,7 @@ class Policy:
         )
 
     def _choose_in_context(self, candidates: Candidates) -> Choice:
-        ids, rates, _, counts, work = candidates
+        ids, rates, _, counts, work, _ = candidates
         if counts is None or work is None:
             raise UsageError(f"choosing by {self.metric} needs labelled pages")
         value, shortfall = self.value(counts), self.shortfall(counts)
@@ -125,6 +135,18 @@ class Policy:
         )
 
 
+def _choose_within(max_error: float, candidates: Candidates) -> Choice:
+    if candidates.problem is None:
+        raise UsageError("choosing by max_error needs labelled pages")
+    member, thresholds = choose_point(candidates.problem, max_error)
+    return Choice(
+        candidates.ids[member],
+        f"the cheapest member within {NEAR_ENOUGH:.0%} of the most values accepted at an error of "
+        f"{percent(max_error)}",
+        dict(zip(candidates.problem.names, thresholds.tolist(), strict=True)),
+    )
+
+
 POLICY_KEYS = [field.name for field in fields(Policy)]
 
 
@@ -138,6 +160,9 @@ def _check_option(key: str, value: Any) -> None:
             raise UsageError(f"unknown metric {value!r}{suggestion(value.lower(), METRICS)}")
     elif isinstance(value, bool) or not isinstance(value, int | float | np.number):
         raise UsageError(f"{key} must be a number, not {value!r}")
+    elif key == "max_error":
+        if not 0 < value < 1:
+            raise UsageError(f"{key} must be above 0 and below 1 (0.01 for 1%), not {value}")
     elif key.startswith("min_"):
         if not 0 <= value <= 1:
             raise UsageError(f"{key} must be from 0 to 1 (0.99, not 99), not {value}")

@@ -1,37 +1,57 @@
-"""Put every member into the pipeline on one item, sharing all the work that they can share."""
+"""Put every member into the pipeline on one item, and count what each gets right."""
 
+import re
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from fieldfilter._datasets.keyed import column_key
-from fieldfilter._errors import FieldFilterError
-from fieldfilter._fields.decode import decode
-from fieldfilter._fields.extractor import Extractor
-from fieldfilter._fields.lines import read_checked
-from fieldfilter._fields.syntax import bare
+from fieldfilter._datasets.numbers import Number
+from fieldfilter._fields.lines import Line
+from fieldfilter._fields.syntax import Syntax, bare
 from fieldfilter._pool.pool import Pool
 from fieldfilter._regions.decide import decide
+from fieldfilter._selection.metrics import FOUND, RIGHT, TRUE
 from fieldfilter._selection.misses import STAGES, where_lost
-from fieldfilter._selection.truth import TrueField, missed
-from fieldfilter._types import Box, Field, FilterResult, Page, Pipeline, Reading, Region
+from fieldfilter._selection.pipelines import as_field, is_stock
+from fieldfilter._selection.risk import Outcomes
+from fieldfilter._selection.truth import Item, TrueField, missed, normalise
+from fieldfilter._types import Field, FilterResult, Page, Pipeline, Region, overlap
 
 REGIONS, SECONDS, WORK = range(3)  # the last axis of `Tally.costs`
-
-OnMiss = Callable[[TrueField, str, FilterResult], None]
+_THOUSANDS = re.compile(r"\d{1,3}( \d{3})+")
 
 
 @dataclass(frozen=True)
 class Tally:
-    """Numbers only: nothing of the page outlives its trial."""
+    """No pixels: nothing of the page outlives its trial."""
 
     pages: int
-    counts: np.ndarray  # (members, fields, 3) right, found, true
+    names: Sequence[str]
+    counts: np.ndarray  # (members, fields, 3) right, found and true; of accepted values only
     costs: np.ndarray  # (members, 3)
     lost: np.ndarray  # (members, stages)
+    outcomes: Outcomes  # of doubtful values too
+    other_names: frozenset[str]  # of fields that the pipeline gave, and that were not rated
+    item: Item | None = None  # None for feedback
+
+
+class Attempt(NamedTuple):
+    """One member's work on one page."""
+
+    result: FilterResult
+    fields: list[Field]
+    lines: Sequence[Line] | None  # None for a user's pipeline, which hides them
+    seconds: float
+
+    @property
+    def regions(self) -> Sequence[Region]:
+        """Those that were read."""
+        return self.result.regions if self.lines is None else [line.region for line in self.lines]
 
 
 @dataclass(frozen=True)
@@ -39,6 +59,20 @@ class Trial:
     pool: Pool
     members: Sequence[str]
     pipeline: Pipeline
+    syntaxes: Sequence[Syntax] = ()  # they say how values are compared
+
+    def attempts(self, page: Page) -> Iterator[Attempt]:
+        """One for each member. They share the page's features and its readings."""
+        page_features = self.pool.describe(page)
+        for member in self.members:
+            result = decide(self.pool, member, page_features)
+            start = time.perf_counter()
+            fields = [as_field(field) for field in self.pipeline(result)]
+            if is_stock(self.pipeline):
+                lines = self.pipeline._lines(result)
+                yield Attempt(result, fields, lines, sum(line.seconds for line in lines))
+            else:
+                yield Attempt(result, fields, None, time.perf_counter() - start)
 
     def run(
         self,
@@ -46,84 +80,77 @@ class Trial:
         names: Sequence[str],
         true: Sequence[TrueField],
         whole_file: bool = False,
-        on_miss: OnMiss | None = None,
+        numbers: Sequence[Number] = (),
     ) -> Tally:
         found: list[list[Field]] = [[] for _ in self.members]
         costs = np.zeros((len(self.members), 3))
         lost = np.zeros((len(self.members), len(STAGES)), int)
-        count = 0
+        boxed, count = [field for field in true if field.box], 0
         for page in pages:
             count += 1
-            described = self.pool.describe(page)
-            # A subclass may do anything in its call, so only the stock one is taken apart.
-            shared = _SharedReadings(self.pipeline) if type(self.pipeline) is Extractor else None
-            for row, member in enumerate(self.members):
-                result = decide(self.pool, member, described)
-                fields, regions, seconds = shared(result) if shared else self._timed(result)
-                found[row] += fields
-                costs[row] += len(regions), seconds, sum(map(_reading_work, regions))
-                readings = shared.readings_of(regions) if shared else None
-                for field in missed((field for field in true if field.box), fields):
-                    stage = where_lost(field, result, readings)
-                    lost[row, STAGES.index(stage)] += 1
-                    if on_miss:
-                        on_miss(field, stage, result)
-        if whole_file:
-            found = [list({(f.name, bare(f.value)): f for f in own}.values()) for own in found]
-        return Tally(count, np.array([_count(names, true, own) for own in found]), costs, lost)
+            for row, attempt in enumerate(self.attempts(page)):
+                found[row] += attempt.fields
+                regions = attempt.regions
+                costs[row] += len(regions), attempt.seconds, sum(map(_reading_work, regions))
+                for field in missed(
+                    boxed, (f for f in attempt.fields if f.accepted), self.syntaxes
+                ):
+                    lost[row, STAGES.index(where_lost(field, attempt.result, attempt.lines))] += 1
 
-    def _timed(self, result: FilterResult) -> tuple[list[Field], Sequence[Region], float]:
-        start = time.perf_counter()
-        given = list(self.pipeline(result))
-        seconds = time.perf_counter() - start
-        return [_as_field(field) for field in given], result.regions, seconds
+        columns = {column_key(name): column for column, name in enumerate(names)}
+        counts = np.zeros((len(self.members), len(names), 3), int)
+        for field in true:
+            counts[:, columns[column_key(field.name)], TRUE] += 1
+        rows, others = [], set()
+        for row, own in enumerate(found):
+            for given, right in self.judge(own, true, whole_file, numbers):
+                column = columns.get(column_key(given.name))
+                if column is None:
+                    others.add(given.name)
+                    continue
+                counts[row, column, FOUND] += given.accepted
+                counts[row, column, RIGHT] += given.accepted and right
+                rows.append((row, column, 0, given.confidence, right, given.accepted))
+        return Tally(count, names, counts, costs, lost, Outcomes.of(rows), frozenset(others))
+
+    def judge(
+        self,
+        found: Iterable[Field],
+        true: Sequence[TrueField],
+        whole_file: bool,
+        numbers: Sequence[Number] = (),
+    ) -> Iterator[tuple[Field, bool]]:
+        """Each field that counts, and whether it is right.
+
+        The surest has the first claim to a true value, so a verdict holds at any threshold.
+        """
+
+        def key(field: Field | TrueField) -> tuple[str, str]:
+            return column_key(field.name), normalise(field.name, field.value, self.syntaxes)
+
+        left, seen = defaultdict(list), set()
+        for wanted in true:
+            left[key(wanted)].append(wanted)
+        for field in sorted(found, key=lambda field: (not field.accepted, -field.confidence)):
+            own = key(field)
+            if whole_file and own in seen:
+                continue
+            seen.add(own)
+            before, left[own] = left[own], missed(left[own], [field], self.syntaxes)
+            right = len(left[own]) < len(before)
+            if right or not _labelled_in_groups(field, numbers):
+                yield field, right
 
 
-class _SharedReadings:
-    """Runs an Extractor on many results of one page, and reads no region twice."""
-
-    def __init__(self, extractor: Extractor) -> None:
-        self._extractor = extractor
-        self._readings: dict[tuple[int, ...], Reading] = {}
-        self._fields: dict[tuple[int, ...], list[Field]] = {}
-        self._seconds: dict[tuple[int, ...], float] = {}
-
-    def __call__(self, result: FilterResult) -> tuple[list[Field], Sequence[Region], float]:
-        regions = self._extractor._worth_reading(result)
-        new = [region for region in regions if region._parts not in self._readings]
-        start = time.perf_counter()
-        readings = read_checked(self._extractor._reader, new)
-        pace = (time.perf_counter() - start) / (sum(map(_reading_work, new)) or 1)
-        for region, reading in zip(new, readings, strict=True):
-            self._readings[region._parts] = reading
-            self._fields[region._parts] = decode(region, reading, self._extractor._syntaxes)
-            self._seconds[region._parts] = pace * _reading_work(region)
-        fields = [field for region in regions for field in self._fields[region._parts]]
-        return fields, regions, sum(self._seconds[region._parts] for region in regions)
-
-    def readings_of(self, regions: Iterable[Region]) -> dict[tuple[int, ...], Reading]:
-        return {region._parts: self._readings[region._parts] for region in regions}
+def _labelled_in_groups(field: Field, numbers: Sequence[Number]) -> bool:
+    """Labels that box "1" and "200" apart do not say whether 1200 is right or wrong."""
+    under = sorted(
+        (n.box, n.text or "") for n in numbers if field.box and overlap(n.box, field.box)
+    )
+    written = " ".join(text for _, text in under)
+    return bool(_THOUSANDS.fullmatch(written)) and bare(written) == bare(field.value)
 
 
 def _reading_work(region: Region) -> float:
     """A line reader's time goes with a crop's length in heights; unlike a clock, this repeats."""
     return 0.5 + max(region.box[2:]) / min(region.box[2:])
-
-
-def _as_field(given: object) -> Field:
-    name, value = getattr(given, "name", None), getattr(given, "value", None)
-    if not isinstance(name, str) or not isinstance(value, str):
-        raise FieldFilterError(
-            f"the pipeline must give fields with text .name and .value: {given!r}"
-        )
-    box = getattr(given, "box", None)
-    return Field(name, value, None if box is None else Box(*box))
-
-
-def _count(names: Sequence[str], true: Sequence[TrueField], found: list[Field]) -> np.ndarray:
-    wanted, given, left = (
-        Counter(column_key(field.name) for field in fields)
-        for fields in (true, found, missed(true, found))
-    )
-    keys = map(column_key, names)
-    return np.array([(wanted[key] - left[key], given[key], wanted[key]) for key in keys])

@@ -1,0 +1,39 @@
+"""Which fields a command works on: those of --field, or else the config's."""
+
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from fieldfilter._cli.terminal import NamedCallable, complain
+from fieldfilter._fields.extractor import Extractor
+from fieldfilter._fields.syntax import as_rule
+from fieldfilter._live.config import Config, Context, parse_config, read_config_bytes
+from fieldfilter._selection.policy import Policy
+
+
+def read_config(path: Path, needs_policy: bool = True) -> Config:
+    return parse_config(path, read_config_bytes(path), needs_policy)
+
+
+def with_field_flags(config: Config, path: Path | None, fields: list[str] | None) -> Config:
+    """The config at `path`, as if its fields were those of --field."""
+    if not fields:
+        return config
+    if config.fields and config.context.fields is None:
+        complain(f"--field takes the place of the [fields] of {path}, and of their thresholds")
+    context = replace(config.context, fields=tuple(fields))
+    return replace(config, fields=tuple(map(as_rule, dict.fromkeys(fields))), context=context)
+
+
+def labelling_config(options: Namespace) -> Config:
+    """The pool and the fields, by the flags or else by --config. It needs no policy."""
+    config = Config(None, Policy(), Context())
+    if options.config:
+        config = read_config(options.config, needs_policy=False)
+    config = replace(config, pool=options.pool or config.pool)
+    return with_field_flags(config, options.config, options.field)
+
+
+def extractor_for(options: Namespace, fields: tuple[str, ...] | list[str] | None) -> Extractor:
+    reader = NamedCallable(options.reader) if options.reader else None
+    return Extractor(fields, reader, second_opinion=options.second_opinion)

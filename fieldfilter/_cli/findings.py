@@ -1,0 +1,77 @@
+"""What `select` shows of one member's errors: the worst of them, and the fields that it missed."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from fieldfilter._cli.outputs import Outputs
+from fieldfilter._cli.terminal import complain
+from fieldfilter._errors import describe
+from fieldfilter._files import safe_name, unique_stems
+from fieldfilter._report.overlay import draw_miss, encode_png, field_crop
+from fieldfilter._report.verdicts import WorstError
+from fieldfilter._selection.metrics import RIGHT, TRUE
+from fieldfilter._selection.mistakes import Inquiry
+from fieldfilter._selection.pipelines import Thresholds
+from fieldfilter._selection.trial import Tally, Trial
+
+_WORST = 12  # a screenful
+
+
+def worst_errors(
+    trial: Trial, member: str, tallies: Sequence[Tally], thresholds: Thresholds
+) -> list[WorstError]:
+    """The wrong values of highest confidence. Only the files that hold them are read again."""
+    row = trial.members.index(member)
+    wrong = [
+        (-confidence, index)
+        for index, own in enumerate(tally.outcomes for tally in tallies)
+        for confidence in own.confidence[(own.member == row) & ~own.right]
+    ]
+    errors = []
+    for index, count in Counter(index for _, index in sorted(wrong)[:_WORST]).items():
+        item, names = tallies[index].item, tallies[index].names
+        assert item is not None
+        try:
+            for field, keyed, result in islice(
+                Inquiry(trial, member, item).wrong_values(names), count
+            ):
+                place = (
+                    f"{item.path.name}, page {n}" if (n := result.page.index) else item.path.name
+                )
+                accepted = field.accepted and field.confidence >= thresholds.get(
+                    field.name, -np.inf
+                )
+                crop = field_crop(result, field)
+                errors.append(
+                    WorstError(
+                        place, field.name, field.value, keyed, field.confidence, accepted, crop
+                    )
+                )
+        except Exception as error:  # the user's pipeline may raise anything
+            complain(f"{item.path}: its errors are not shown: {describe(error)}")
+    return sorted(errors, key=lambda error: -error.confidence)
+
+
+def draw_misses(
+    trial: Trial, member: str, tallies: Sequence[Tally], folder: Path, outputs: Outputs
+) -> None:
+    row = trial.members.index(member)
+    items = [tally.item for tally in tallies if tally.item]
+    stems = unique_stems(item.path for item in items)
+    for tally, item, stem in zip(tallies, items, stems, strict=True):
+        if tally.counts[row, :, RIGHT].sum() == tally.counts[row, :, TRUE].sum():
+            continue
+        pictures = {}
+        try:
+            for true, stage, box, result in Inquiry(trial, member, item).misses():
+                where = "-".join(str(round(v)) for v in true.box[:2]) if true.box else true.value
+                name = f"{stage}-{stem}-{safe_name(true.name)[:20]}-{safe_name(where)[:20]}.png"
+                pictures[name] = encode_png(draw_miss(true, box, result))
+        except Exception as error:  # the user's pipeline may raise anything
+            complain(f"{item.path}: its misses are not drawn: {describe(error)}")
+        for name, picture in pictures.items():
+            outputs.write_picture(folder / name, picture)

@@ -1,0 +1,121 @@
+"""What is active: a pool's member, the field rules and their thresholds, swapped as one."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from fieldfilter._errors import FieldFilterError
+from fieldfilter._fields.extractor import Extractor
+from fieldfilter._fields.rule import FieldRule
+from fieldfilter._pages.read import BadPage
+from fieldfilter._pool.pool import Pool, PoolPath
+from fieldfilter._regions.decide import decide
+from fieldfilter._selection.pipelines import Thresholds, syntaxes_of, with_thresholds
+from fieldfilter._types import Field, FilterResult, Page, Pipeline
+
+log = logging.getLogger("fieldfilter")
+
+Swap = dict[str, Any]
+OnSwap = Callable[[Swap], object]
+
+
+@dataclass(frozen=True)
+class Active:
+    """Replaced as a whole, so that a page never sees half of a swap."""
+
+    pool: Pool
+    member: str
+    reason: str
+    pipeline: Pipeline | None = None  # None for the built-in fields
+    declared: tuple[FieldRule, ...] = ()  # the config's rules, less their thresholds
+    lists: tuple[str, ...] = ()  # the checksums of the files that they name
+    thresholds: Thresholds = field(default_factory=dict)
+    other_threshold: float | None = None  # for what a user's pipeline gives besides
+    _extract: Pipeline | None = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        ready = self.pipeline
+        if ready is not None:
+            ready = with_thresholds(ready, self.thresholds, self.other_threshold)
+        object.__setattr__(self, "_extract", ready)
+
+    @classmethod
+    def load(cls, path: PoolPath, member: str | None, threads: int = 1) -> "Active":
+        pool = Pool.load(path, threads)
+        if member is None:
+            active = cls(pool, pool.manifest.default, "the pool's default")
+        else:
+            active = cls(pool, member, "chosen by name")
+        pool.warm(active.member)
+        return active
+
+    def filter(self, page: Page) -> FilterResult:
+        try:
+            return decide(self.pool, self.member, self.pool.describe(page))
+        except FieldFilterError as error:
+            if page.source is None:
+                raise
+            raise FieldFilterError(str(BadPage(page.source, page.index, str(error)))) from error
+
+    def extract(self, result: FilterResult) -> list[Field]:
+        return list((Extractor() if self._extract is None else self._extract)(result))
+
+    @property
+    def rules(self) -> list[FieldRule]:
+        """As they are in force. Of a user's own pipeline, only what the config says is known."""
+        own = [syntax.rule for syntax in syntaxes_of(self.pipeline)]
+        return [
+            replace(rule, min_confidence=self.thresholds.get(rule.name))
+            for rule in own or self.declared
+        ]
+
+    def serves_as(self, other: "Active") -> bool:
+        mine, theirs = (
+            (a.member, a.pool.fingerprint, a.declared, a.lists, a.thresholds) for a in (self, other)
+        )
+        return mine == theirs
+
+
+class Switch:
+    """Holds what is active, and tells of each swap. Its callers take turns, under one lock."""
+
+    def __init__(self, active: Active, on_swap: OnSwap | None) -> None:
+        self.active = active
+        self.held = False  # by `activate`: feedback leaves the member alone
+        self.swaps = 0
+        self._on_swap = on_swap
+
+    def to(self, new: Active, figures: dict[str, float] | None = None) -> Swap | None:
+        old, self.active = self.active, new
+        if new.serves_as(old):
+            return None
+        self.swaps += 1
+        tpr, fpr = new.pool.manifest.members[new.pool.ids.index(new.member)].expected
+        return {
+            "old": old.member,
+            "new": new.member,
+            "old_pool": old.pool.fingerprint,
+            "new_pool": new.pool.fingerprint,
+            "old_thresholds": dict(old.thresholds),
+            "new_thresholds": dict(new.thresholds),
+            "rules_changed": (old.declared, old.lists) != (new.declared, new.lists),
+            "reason": new.reason,
+            "figures": {"tpr": tpr, "fpr": fpr, **(figures or {})},
+        }
+
+    def announce(self, swap: Swap | None) -> None:
+        """Called outside the lock, so that the callback may use the filter freely."""
+        if swap is None:
+            return
+        message = "swapped %(old)s (pool %(old_pool)s) for %(new)s (pool %(new_pool)s)"
+        if swap["rules_changed"]:
+            message += ", with new field rules"
+        if swap["old_thresholds"] != swap["new_thresholds"]:
+            message += ", with thresholds %(new_thresholds)s"
+        log.info(message + ": %(reason)s; %(figures)s", swap)
+        try:
+            if self._on_swap:
+                self._on_swap(swap)
+        except Exception:
+            log.exception("the on_swap callback raised")

@@ -1,0 +1,168 @@
+"""A window of rated documents, and whether it justifies another member or other thresholds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fieldfilter._errors import FieldFilterError
+from fieldfilter._live.active import Active
+from fieldfilter._selection.acceptance import point_of
+from fieldfilter._selection.evaluate import candidates, problem_of
+from fieldfilter._selection.metrics import NEAR_ENOUGH, resampled_sums
+from fieldfilter._selection.policy import Policy
+from fieldfilter._selection.risk import expected_error, least_error
+from fieldfilter._selection.thresholds import (
+    OperatingPoint,
+    Problem,
+    choose_point,
+    percent,
+    untested_threshold,
+)
+from fieldfilter._selection.trial import Tally
+
+_FEWEST_DOCUMENTS = 5  # before the first swap, and between two
+_CONFIDENCE = 0.99  # strict, because the test is repeated after every document
+
+
+class Verdict(NamedTuple):
+    active: Active
+    figures: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Window:
+    tallies: tuple[Tally, ...] = ()
+    since_swap: int = 0
+
+    def with_document(self, tally: Tally, size: int) -> "Window":
+        return Window((*self.tallies, tally)[-size:], self.since_swap + 1)
+
+    def after_swap(self) -> "Window":
+        return replace(self, since_swap=0)
+
+    def verdict(self, policy: Policy, active: Active, member_held: bool) -> Verdict | None:
+        if self.since_swap < _FEWEST_DOCUMENTS:
+            return None
+        if policy.max_error is None:
+            return None if member_held else self._better_by_metric(policy, active)
+        better = None if member_held else self._better_within(policy.max_error, active)
+        return better or self.better_thresholds(policy.max_error, active)
+
+    def _better_by_metric(self, policy: Policy, active: Active) -> Verdict | None:
+        """The policy's choice on these pages, if it beats the active member beyond noise."""
+        pool = active.pool
+        try:
+            choice = policy.choose(candidates(pool, self.tallies))
+        except FieldFilterError:
+            return None  # no member meets the floors, so none is a cure
+        pair = [pool.ids.index(active.member), pool.ids.index(choice.id)]
+        counts = np.array([tally.counts[pair].sum(axis=1) for tally in self.tallies])
+        old, new = policy.value(counts.sum(axis=0))
+        resampled = resampled_sums(counts)
+        if policy.shortfall(counts.sum(axis=0))[0]:
+            gains = -np.diff(policy.shortfall(resampled))
+        elif new - old > NEAR_ENOUGH:
+            gains = np.diff(policy.value(resampled))
+        else:
+            return None
+        if not _beyond_noise(gains):
+            return None
+        pages = sum(tally.pages for tally in self.tallies)
+        reason = f"feedback: {policy.metric} {new:.3f} against {old:.3f} on {pages} pages"
+        figures = {"old": float(old), "new": float(new), "pages": pages}
+        return Verdict(replace(active, member=choice.id, reason=reason), figures)
+
+    def _better_within(self, max_error: float, active: Active) -> Verdict | None:
+        """Another member, if it accepts more beyond noise than the active one does at its best."""
+        problem, now = self._problem(active)
+        try:
+            best = choose_point(problem, max_error)
+        except FieldFilterError:
+            return None
+        if best.member == now.member:
+            return None
+        try:
+            rival = choose_point(problem, max_error, now.member)
+        except FieldFilterError:
+            # Falling short by chance must not look like accepting nothing.
+            within = least_error(problem.outcomes.accepted_by(*now)) <= max_error
+            rival = now if within else now._replace(thresholds=now.thresholds + np.inf)
+        right = np.column_stack([_right_by_group(problem, point) for point in (rival, best)])
+        old, new = right.sum(axis=0)
+        if old >= (1 - NEAR_ENOUGH) * new or not _beyond_noise(np.diff(resampled_sums(right))):
+            return None
+        return _verdict(problem, active, now, best, max_error)
+
+    def better_thresholds(self, max_error: float, active: Active) -> Verdict | None:
+        """For the active member: where its own no longer hold, or others accept clearly more."""
+        if not self.tallies:
+            return None
+        problem, now = self._problem(active)
+        try:
+            best = choose_point(problem, max_error, now.member)
+        except FieldFilterError:
+            # Nothing is shown to hold: go by the confidences alone, unless they are shown to lie.
+            best = now._replace(thresholds=now.thresholds.clip(untested_threshold(max_error)))
+            if least_error(problem.outcomes.accepted_by(*best)) > max_error:
+                best = now._replace(thresholds=np.ones_like(now.thresholds))
+        else:
+            kept = problem.outcomes.accepted_by(*now).right
+            holds = expected_error(np.sum(~kept), len(kept)) <= max_error
+            if holds and kept.sum() >= (1 - NEAR_ENOUGH) * _right_by_group(problem, best).sum():
+                return None
+        if np.array_equal(best.thresholds, now.thresholds):
+            return None
+        return _verdict(problem, active, now, best, max_error)
+
+    def obstacle(self, max_error: float, active: Active) -> FieldFilterError | None:
+        """Why the window gives the active member no thresholds, if it does not."""
+        problem, now = self._problem(active)
+        try:
+            choose_point(problem, max_error, now.member)
+        except FieldFilterError as error:
+            return error
+        return None
+
+    def _problem(self, active: Active) -> tuple[Problem, OperatingPoint]:
+        ids = active.pool.ids
+        problem = problem_of(self.tallies, len(ids))
+        thresholds = thresholds_in_force(active, problem.names)
+        return problem, point_of(ids.index(active.member), thresholds, problem.names)
+
+
+def thresholds_in_force(active: Active, names: Sequence[str]) -> dict[str, float]:
+    others = {} if active.other_threshold is None else dict.fromkeys(names, active.other_threshold)
+    return others | dict(active.thresholds)
+
+
+def _beyond_noise(gains: np.ndarray) -> bool:
+    """Both members are rated on the same draws of documents, so the mail's own spread cancels."""
+    return bool(np.quantile(gains, 1 - _CONFIDENCE) > 0)
+
+
+def _right_by_group(problem: Problem, point: OperatingPoint) -> np.ndarray:
+    accepted = problem.outcomes.accepted_by(*point)
+    return np.bincount(accepted.group, accepted.right, problem.outcomes.group.max() + 1)
+
+
+def _verdict(
+    problem: Problem, active: Active, old: OperatingPoint, new: OperatingPoint, max_error: float
+) -> Verdict:
+    before, after = (problem.outcomes.accepted_by(*point) for point in (old, new))
+    reason = (
+        f"feedback: {len(after.right)} values accepted with {percent(after.error)} wrong, against "
+        f"{len(before.right)} with {percent(before.error)}, on {problem.pages} pages; "
+        f"the target is {percent(max_error)}"
+    )
+    moved = dict(zip(problem.names, new.thresholds.tolist(), strict=True))
+    member, thresholds = active.pool.ids[new.member], dict(active.thresholds) | moved
+    figures = {
+        "old": len(before.right),
+        "new": len(after.right),
+        "old_error": before.error,
+        "new_error": after.error,
+        "pages": problem.pages,
+    }
+    return Verdict(replace(active, member=member, thresholds=thresholds, reason=reason), figures)

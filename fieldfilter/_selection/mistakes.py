@@ -1,0 +1,117 @@
+"""Go back to the pages on which one member erred, to show a person where and how."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher, get_close_matches
+from functools import lru_cache
+from typing import NamedTuple
+
+from fieldfilter._datasets.keyed import column_key
+from fieldfilter._fields.syntax import bare
+from fieldfilter._pages.read import page_at
+from fieldfilter._regions.decide import NO_FILTER
+from fieldfilter._selection.evaluate import pages_of
+from fieldfilter._selection.misses import MISREAD, REFUSED, REJECTED, likeliest_text, where_lost
+from fieldfilter._selection.trial import Attempt, Trial
+from fieldfilter._selection.truth import Item, TrueField, missed
+from fieldfilter._types import Box, Field, FilterResult, enclose, overlap
+
+NOT_FOUND = "not_found"  # a keyed value like which nothing was read
+_ALIKE = 0.6  # the share of its characters that a misread value keeps; difflib's own cut-off
+
+
+class Miss(NamedTuple):
+    field: TrueField
+    stage: str
+    box: Box | None
+    result: FilterResult
+
+
+class WrongValue(NamedTuple):
+    field: Field
+    keyed: str  # what the labels have in its place; may be empty
+    result: FilterResult
+
+
+class _Sighting(NamedTuple):
+    page: int
+    box: Box
+    text: str
+
+
+class Inquiry:
+    """One member's second run on one item. It holds one page at a time, however long the file."""
+
+    def __init__(self, trial: Trial, member: str, item: Item) -> None:
+        trial = replace(trial, members=[member])
+        self._trial, self._item = trial, item
+        self._attempt: Callable[[int], Attempt] = lru_cache(1)(
+            lambda index: next(trial.attempts(page_at(item.path, index)))
+        )
+        self._found, self._sightings = _read(self._trial, item)
+        fields = [field for _, field in self._found]
+        self._judged = list(trial.judge(fields, item.fields, item.index is None, item.numbers))
+        self._missed = missed(item.fields, (f for f in fields if f.accepted), trial.syntaxes)
+
+    def wrong_values(self, names: Sequence[str]) -> Iterator[WrongValue]:
+        """Of the fields so named, the surest first."""
+        rated = set(map(column_key, names))
+        for field, right in self._judged:
+            if not right and column_key(field.name) in rated:
+                page = next(page for page, found in self._found if found is field)
+                yield WrongValue(field, self._keyed_for(field), self._attempt(page).result)
+
+    def _keyed_for(self, field: Field) -> str:
+        if self._item.numbers and field.box:
+            under = (n for n in sorted(self._item.numbers, key=lambda n: n.box) if n.text)
+            return " ".join(n.text or "" for n in under if overlap(n.box, field.box))
+        values = [
+            true.value for true in self._missed if column_key(true.name) == column_key(field.name)
+        ]
+        return "".join(get_close_matches(field.value, values, n=1, cutoff=0))
+
+    def misses(self) -> Iterator[Miss]:
+        first = self._item.index or 0
+        unfiltered = None
+        for true in self._missed:
+            if true.box:
+                result, _, lines, _ = self._attempt(first)
+                yield Miss(true, where_lost(true, result, lines), enclose([true.box]), result)
+                continue
+            # Without a box, the place is that of the reading most like the value.
+            seen = self._most_alike(true.value, self._sightings)
+            stage = REFUSED if seen and true.value in seen.text else MISREAD
+            if not seen:
+                if unfiltered is None:
+                    unfiltered = _read(replace(self._trial, members=[NO_FILTER]), self._item)[1]
+                seen = self._most_alike(true.value, unfiltered)
+                stage = REJECTED if seen else NOT_FOUND
+            page, box = (seen.page, seen.box) if seen else (first, None)
+            yield Miss(true, stage, box, self._attempt(page).result)
+
+    def _most_alike(self, value: str, sightings: Sequence[_Sighting]) -> _Sighting | None:
+        explained = [bare(f.value) for f, right in self._judged if right and f.accepted]
+        best, most = None, _ALIKE
+        for sighting in sightings:
+            text = sighting.text
+            for other in explained:  # 1914, read rightly, is no misreading of 1918
+                text = text.replace(other, " ", 1)
+            starts = range(max(1, len(text) - len(value) + 1))
+            alike = max(
+                SequenceMatcher(None, value, text[s : s + len(value)]).ratio() for s in starts
+            )
+            if alike >= most:
+                best, most = sighting, alike
+        return best
+
+
+def _read(trial: Trial, item: Item) -> tuple[list[tuple[int, Field]], list[_Sighting]]:
+    """The fields by page, and every text that was read, with its place."""
+    found, sightings = [], []
+    for page in pages_of(item):
+        (attempt,) = trial.attempts(page)
+        found += [(page.index, field) for field in attempt.fields]
+        texts = [(line.region.box, likeliest_text(line)) for line in attempt.lines or ()]
+        texts += [(field.box, field.value) for field in attempt.fields if field.box]
+        sightings += [_Sighting(page.index, box, bare(text)) for box, text in texts]
+    return found, sightings
