@@ -22,7 +22,7 @@ DRAFT = ".*.tmp"  # the name of a file while it is being written
 # What editors, shells and spreadsheets write. There is one 8-bit encoding only, since the few
 # accents in a table of numbers are too little to tell two apart.
 _UNICODE = "8", "8-sig", "16", "16-le", "16-be", "32", "32-le", "32-be"
-_ENCODINGS = *(f"utf-{form}" for form in _UNICODE), "cp1252"
+_ENCODINGS = "ascii", *(f"utf-{form}" for form in _UNICODE), "cp1252"
 
 
 def read_limited(path: Path, limit: int) -> bytes:
