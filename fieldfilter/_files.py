@@ -13,8 +13,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import chardet
-
 from fieldfilter._errors import FieldFilterError, describe
 
 DRAFT = ".*.tmp"  # the name of a file while it is being written
@@ -22,7 +20,7 @@ DRAFT = ".*.tmp"  # the name of a file while it is being written
 # What editors, shells and spreadsheets write. There is one 8-bit encoding only, since the few
 # accents in a table of numbers are too little to tell two apart.
 _UNICODE = "8", "8-sig", "16", "16-le", "16-be", "32", "32-le", "32-be"
-_ENCODINGS = "ascii", *(f"utf-{form}" for form in _UNICODE), "cp1252"
+_ENCODINGS = *(f"utf-{form}" for form in _UNICODE), "cp1252"
 
 
 def read_limited(path: Path, limit: int) -> bytes:
@@ -39,7 +37,11 @@ def read_limited(path: Path, limit: int) -> bytes:
 
 def decode_text(content: bytes) -> str:
     """The text of any file that a person may have saved. Its line ends are left as they are."""
-    found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) or 1)
+    if content.isascii() and b"\0" not in content:  # as every manifest is
+        return content.decode().rstrip("\x1a")
+    import chardet  # its models take 25 MB, which a plain service should not pay
+
+    found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content))
     text = content.decode(found["encoding"] or "utf-8", "replace")
     # Joined exports keep their byte order marks, and DOS tools end a file with Ctrl-Z.
     return text.replace("\ufeff", "").rstrip("\x1a")
