@@ -155,3 +155,14 @@ def test_a_report_of_ours_is_replaced(cli, tmp_path):
 )
 def test_wrong_usage(extract, flags):
     assert extract(*flags.split())[:2] == (2, "")
+
+
+def test_label_takes_its_fields_from_the_config_or_the_flag(cli, mail):
+    (mail / "k.csv").write_text("image,zip,order\nblank.png,01234,77\n")
+    (mail / "g.toml").write_text('[context]\nfields = ["zip"]\n')
+
+    def keyed(*flags):
+        out = "--out", f"out{len(flags)}", "--jobs", 1
+        return cli("label", "mail/blank.png", "--truth", "k.csv", *out, *flags)[1].split()[3]
+
+    assert (keyed(), keyed("--config", "g.toml"), keyed("--field=zip")) == ("2", "1", "1")

@@ -8,6 +8,7 @@ from typing import Any
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._fields.extractor import Extractor
 from fieldfilter._fields.rule import FieldRule
+from fieldfilter._fields.syntax import parse_fields
 from fieldfilter._pages.read import BadPage
 from fieldfilter._pool.pool import Pool, PoolPath
 from fieldfilter._regions.decide import decide
@@ -64,7 +65,8 @@ class Active:
     @property
     def rules(self) -> list[FieldRule]:
         """As they are in force. Of a user's own pipeline, only what the config says is known."""
-        own = [syntax.rule for syntax in syntaxes_of(self.pipeline)]
+        syntaxes = parse_fields(None) if self.pipeline is None else syntaxes_of(self.pipeline)
+        own = [syntax.rule for syntax in syntaxes]
         return [
             replace(rule, min_confidence=self.thresholds.get(rule.name))
             for rule in own or self.declared

@@ -85,7 +85,10 @@ def _worst(errors: Sequence[WorstError]) -> list[str]:
         return []
     return [
         "<h3>The worst errors</h3>",
-        paragraph("The wrong values of highest confidence. Some may be mistakes in the keying."),
+        paragraph(
+            "The wrong values of highest confidence. Some may be mistakes in the keying. Where "
+            "keyed values have no boxes, the one shown is the most alike of those that were missed."
+        ),
         f'<div class="errors">{"".join(map(_card, errors))}</div>',
     ]
 

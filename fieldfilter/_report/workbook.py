@@ -10,7 +10,7 @@ from openpyxl import Workbook, load_workbook
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.drawing.image import Image
 from openpyxl.drawing.spreadsheet_drawing import AnchorMarker, TwoCellAnchor
-from openpyxl.styles import Alignment, Font, PatternFill
+from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 from openpyxl.utils import get_column_letter
 from openpyxl.utils.units import pixels_to_EMU, pixels_to_points
 
@@ -27,6 +27,7 @@ from fieldfilter._report.queue import (
 
 _DOUBTFUL = PatternFill("solid", fgColor="FFE699")
 _ABSENT = PatternFill("solid", fgColor="F8CBAD")
+_RULED = Border(bottom=Side("thin", color="999999"))  # a fill hides the grid
 _PLACED = Alignment(horizontal="left", vertical="center", wrap_text=True)
 _CROP_WIDTH, _CROP_HEIGHT, _GAP = 260, 56, 3  # pixels on the screen
 _LINE_HEIGHT, _CHARACTER_WIDTH = 20, 7  # likewise, of the default font
@@ -53,7 +54,7 @@ def as_workbook(rows: Sequence[Row], rules: Sequence[FieldRule]) -> bytes:
         _write(sheet.cell(1, column), title).font = Font(name="Calibri", size=11, bold=True)
 
     for line, (row, text) in enumerate(zip(rows, texts, strict=True), 2):
-        cells = {title: _write(sheet.cell(line, columns[title]), text[title]) for title in text}
+        cells = {t: _write(sheet.cell(line, at), text.get(t, "")) for t, at in columns.items()}
         height = _LINE_HEIGHT * max(1 + len(text[t]) // (widths[t] - 1) for t in text)
         if text[REASON]:
             cells[NEEDS_REVIEW].fill = _ABSENT if row.failures else _DOUBTFUL
@@ -87,7 +88,7 @@ def _write(cell: Any, text: str) -> Any:
     if legal:
         cell.value = legal.replace("\r", " ")
         cell.data_type = "s"
-    cell.number_format, cell.alignment = "@", _PLACED
+    cell.number_format, cell.alignment, cell.border = "@", _PLACED, _RULED
     return cell
 
 

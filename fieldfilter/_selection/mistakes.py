@@ -29,7 +29,7 @@ class Miss(NamedTuple):
 
 class WrongValue(NamedTuple):
     field: Field
-    keyed: str  # what the labels have in its place; may be empty
+    keyed: str  # what is labelled there; without boxes, the likest value missed. May be empty
     result: FilterResult
 
 
@@ -73,25 +73,30 @@ class Inquiry:
     def misses(self) -> Iterator[Miss]:
         first = self._item.index or 0
         unfiltered = None
+        claimed: list[_Sighting] = []
         for true in self._missed:
             if true.box:
                 result, _, lines, _ = self._attempt(first)
                 yield Miss(true, where_lost(true, result, lines), enclose([true.box]), result)
                 continue
             # Without a box, the place is that of the reading most like the value.
-            seen = self._most_alike(true.value, self._sightings)
+            seen = self._most_alike(true.value, self._sightings, claimed)
             stage = REFUSED if seen and true.value in seen.text else MISREAD
             if not seen:
                 if unfiltered is None:
                     unfiltered = _read(replace(self._trial, members=[NO_FILTER]), self._item)[1]
-                seen = self._most_alike(true.value, unfiltered)
+                seen = self._most_alike(true.value, unfiltered, claimed)
                 stage = REJECTED if seen else NOT_FOUND
+            claimed += [seen] if seen else []
             page, box = (seen.page, seen.box) if seen else (first, None)
             yield Miss(true, stage, box, self._attempt(page).result)
 
-    def _most_alike(self, value: str, sightings: Sequence[_Sighting]) -> _Sighting | None:
+    def _most_alike(
+        self, value: str, sightings: Sequence[_Sighting], claimed: Sequence[_Sighting]
+    ) -> _Sighting | None:
+        """Of equals, one that no other miss has claimed; then the last, a field before its line."""
         explained = [bare(f.value) for f, right in self._judged if right and f.accepted]
-        best, most = None, _ALIKE
+        best, most = None, (_ALIKE, False)
         for sighting in sightings:
             text = sighting.text
             for other in explained:  # 1914, read rightly, is no misreading of 1918
@@ -100,8 +105,8 @@ class Inquiry:
             alike = max(
                 SequenceMatcher(None, value, text[s : s + len(value)]).ratio() for s in starts
             )
-            if alike >= most:
-                best, most = sighting, alike
+            if (rank := (alike, sighting not in claimed)) >= most:
+                best, most = sighting, rank
         return best
 
 
