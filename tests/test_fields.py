@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from fieldfilter import Character, Extractor, FieldFilterError, Reading
 from fieldfilter._fields import rapid
-from fieldfilter._fields.decode import decode
+from fieldfilter._fields.decode import decode_line
+from fieldfilter._fields.lines import Line
 from fieldfilter._fields.meaning import find_matches
 from fieldfilter._fields.syntax import parse_fields
 from helpers import LETTER, LETTER_FIELDS, ROOT, iou, true_boxes
@@ -99,7 +100,7 @@ def spelled(region, *places, field="zip"):
         for i, own in enumerate(odds)
     ]
     reading = Reading("".join(character.text for character in characters), 0.9, characters)
-    return [found.value for found in decode(region, reading, parse_fields([field]))]
+    return [found.value for found in decode_line(Line(region, reading), parse_fields([field]))]
 
 
 def test_decoding_finds_what_a_regex_on_the_best_guess_misses(zip_region):

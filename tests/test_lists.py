@@ -41,7 +41,7 @@ def test_a_list_as_it_is_saved(tmp_path, content):
         ("code\n529053\n", "leading zeros"),
         ("17432485\n1.74E+07\n", "rounded"),
         ("", "empty"),
-        ("Lee\nKim\n", "none fits"),
+        ("Lee\nKim\n", "no value fits"),
         ("a,b\n00529053,17432485\n", "columns 1 and 2 .* head the right one 'customer'"),
         ('00529053,"Lee\n17432485,Kim\n', "quote"),
         (b"PK\x03\x04\x14\x00\x06\x00", "save it as CSV"),

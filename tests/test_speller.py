@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from fieldfilter import Character
 from fieldfilter._fields import rapid
 from fieldfilter._fields.closer import worth_reading
-from fieldfilter._fields.decode import decode
+from fieldfilter._fields.decode import decode_line
 from fieldfilter._fields.fusion import beyond_doubt, fuse
+from fieldfilter._fields.lines import Line
 from fieldfilter._fields.syntax import parse_fields
 from fieldfilter._pool.ctc import character_frames
 from fieldfilter._pool.pool import Pool
@@ -87,7 +88,7 @@ def test_the_speller_settles_the_recognisers_doubts(shipped, described, code, fo
         if own
     ]
     reading = fuse(region, characters)
-    assert [f.value for f in decode(region, reading, parse_fields(None))] == [CODE]
+    assert [f.value for f in decode_line(Line(region, reading), parse_fields(None))] == [CODE]
     assert all(0.97 < sum(c.alternatives.values()) < 1.001 for c in reading.characters)
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from fieldfilter._fields.lines import Hypothesis, Line
 from fieldfilter._fields.meaning import Interpreter, Match
 from fieldfilter._fields.syntax import Syntax
-from fieldfilter._types import Field, Reading, Region
+from fieldfilter._types import Field
 
 _LIKELY = 0.5  # more likely right than wrong
 _LEAST_DOUBTFUL = 0.05  # under this, a field is not worth a person's look
@@ -157,7 +157,3 @@ def _field(line: Line, chosen: _Candidate, candidates: list[_Candidate]) -> Fiel
         alternatives={other.match.value: float(other.confidence * scale) for other in rivals},
         handwritten=handwritten,
     )
-
-
-def decode(region: Region, reading: Reading, syntaxes: Sequence[Syntax]) -> list[Field]:
-    return decode_line(Line(region, reading), syntaxes)

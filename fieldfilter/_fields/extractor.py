@@ -1,10 +1,9 @@
 """The stock pipeline: regions, a reader, and field syntaxes."""
 
-from fieldfilter._fields.closer import worth_reading
 from fieldfilter._fields.decode import decode_line
 from fieldfilter._fields.lines import Line, read_lines, reader_or_reference
 from fieldfilter._fields.syntax import Fields, parse_fields
-from fieldfilter._types import Field, FilterResult, Reader, Region
+from fieldfilter._types import Field, FilterResult, Reader
 
 
 class Extractor:
@@ -38,6 +37,3 @@ class Extractor:
     def _lines(self, result: FilterResult) -> list[Line]:
         least_digits = min(syntax.least_digits for syntax in self._syntaxes)
         return read_lines(result, least_digits, self._reader, self._second_opinion)
-
-    def _worth_reading(self, result: FilterResult) -> list[Region]:
-        return worth_reading(result, min(syntax.least_digits for syntax in self._syntaxes))

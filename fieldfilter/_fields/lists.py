@@ -57,8 +57,10 @@ def _keys(cells: Iterable[tuple[int, str]], shape: Shape, source: str, unit: str
         elif cell:
             misfits.append(f"{cell[:40]!r} ({unit} {place})")
     if not keys:
-        cause = f"none fits the field, from {misfits[0]} on" if misfits else "it is empty"
-        raise FieldFilterError(f"{source}: no values: {cause}")
+        cause = (
+            f"no value fits the field; it starts with {misfits[0]}" if misfits else "it is empty"
+        )
+        raise FieldFilterError(f"{source}: {cause}")
     if misfits:
         message = "%s: %d value(s) do not fit the field and are left out, such as %s"
         log.warning(message, source, len(misfits), misfits[0])

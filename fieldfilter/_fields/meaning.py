@@ -158,11 +158,11 @@ def _in_context(match: Match, text: str, others: list[Other], rivals: list[Match
     if after := _AFTER.match(text, _reach(match, text)):
         sides.append((after[1], *after.span(2)))
     for gap, start, end in sides:
+        spans = [(other.start, other.end) for other in others]
+        spans += [(rival.start, rival.end) for rival in rivals if _stands_alone(rival, shape)]
         accounted = any(
-            number.start <= start
-            and end <= number.end
-            and (number.end <= match.start or match.end <= number.start)
-            for number in (*others, *(rival for rival in rivals if _stands_alone(rival, shape)))
+            left <= start and end <= right and (right <= match.start or match.end <= left)
+            for left, right in spans
         )
         tied = " " not in gap and any(joiner in gap for joiner in shape.joiners)
         if tied and not (accounted and shape.is_phone):

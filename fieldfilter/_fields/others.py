@@ -41,7 +41,8 @@ _DATE = rf"""
 _WHOLE = rf"""
       (?:\+[ ]?\(?|00[ ]?(?=\d{{1,3}}{_GAP}))[1-9](?:{_GAP}{{0,3}}\d){{7,12}}(?!\d)  # from abroad
     | (?<!\d[.-])\d{{3}}{_GAP}{{1,3}}\d{{3}}{_GAP}{{1,3}}\d{{4}}(?![.-]?\d)  # North American
-    | (?<!\d{_GAP})(?!\d{{5}}(?:[ ]?-[ ]?\d{{3,4}}|[ ]\d{{4}})(?!{_GAP}?\d))  # no ZIP+4, but
+    | (?:(?<!\d{_GAP})|(?<=\d{{4}}[ ]))  # first in its row, or after a date or a postcode
+      (?!\d{{5}}(?:[ ]?-[ ]?\d{{3,4}}|[ ]\d{{4}})(?!{_GAP}?\d))  # no ZIP+4, but
       (?=\d{{2,5}}{_GAP})0[1-9](?:{_GAP}{{0,3}}\d){{6,10}}{_NO_MORE_GROUPS}  # a trunk prefix
     | (?<!\d{_GAP})\d{{5}}[ ]\d{{3}}(?!{_GAP}{{0,3}}\d)  # a code with a gap
     | (?:\d{{8}}|\d{{10}})(?!\d)  # a code, or a phone number without gaps

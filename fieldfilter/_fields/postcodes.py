@@ -43,7 +43,7 @@ COUNTRIES = {
 # By hand, O and 0 are one shape, and so are I and 1. The other pairs are only alike.
 _SAME_SHAPE, _ALIKE = 0.5, 0.1  # the odds of a character that must be taken for its look-alike
 _LOOKALIKES = {"O0": _SAME_SHAPE, "I1": _SAME_SHAPE} | dict.fromkeys(("S5", "Z2", "B8"), _ALIKE)
-_TWIN = {a: (b, odds) for pair, odds in _LOOKALIKES.items() for a, b in (pair, pair[::-1])}
+_TWIN = {pair[i]: (pair[1 - i], odds) for pair, odds in _LOOKALIKES.items() for i in (0, 1)}
 _LEAST_LIKENESS = _SAME_SHAPE * _ALIKE  # any further from what was read, and it is invented
 _MIXED_ODDS = 10.0  # few rows of letters and digits are a valid code by chance
 _ODD_SPACING = 0.3

@@ -1,7 +1,7 @@
 """What the user says about a field. `syntax.py` checks and compiles it."""
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 
 
@@ -39,5 +39,5 @@ class FieldRule:
     def __post_init__(self) -> None:
         for name in ("countries", "ignore"):
             given = getattr(self, name)
-            if isinstance(given, str | list | set | frozenset):
+            if isinstance(given, Iterable):
                 object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
