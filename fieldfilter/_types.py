@@ -3,9 +3,9 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 
@@ -50,40 +50,14 @@ class Page:
         return int(self.image.shape[0])
 
 
-class Spelling(NamedTuple):
-    """What the pool's speller reads along a line."""
+class Ink(NamedTuple):
+    """A component's own pixels."""
 
-    columns: np.ndarray  # (n,) where a digit may be
-    digits: np.ndarray  # (n, 10) the odds of each one there; the rest is those of none
-    frames: np.ndarray  # (m,) evenly spaced columns
-    outside: np.ndarray  # (m,) the odds that each is in no number
-
-    def within(self, width: float) -> tuple[np.ndarray, np.ndarray]:
-        """The columns and digits that lie in an image of this width."""
-        shown = (self.columns >= 0) & (self.columns <= width)
-        return self.columns[shown], self.digits[shown]
-
-    def parted(self, left: float, right: float) -> float:
-        """The odds that something between two columns is in no number."""
-        first, last = (np.abs(self.frames - column).argmin() for column in (left, right))
-        return float(self.outside[first : last + 1].max())
-
-
-class Pixels(Protocol):
-    """Cuts images out of a page when they are asked for, since most never are."""
-
-    @property
-    def logits(self) -> np.ndarray: ...
-
-    def component_image(self, box: Box) -> np.ndarray: ...
-    def component_mask(self, index: int, box: Box) -> np.ndarray: ...
-    def region_image(self, parts: tuple[int, ...]) -> np.ndarray: ...
-    def region_size(self, parts: tuple[int, ...]) -> tuple[int, int]: ...
-    def region_ink(self, parts: tuple[int, ...]) -> np.ndarray: ...
-    def region_spelling(self, parts: tuple[int, ...]) -> Spelling: ...
-    def careful_spelling(self, parts: tuple[int, ...]) -> Spelling: ...
-    def ink_beside(self, parts: tuple[int, ...], columns: np.ndarray) -> list[int]: ...
-    def in_order(self, parts: Iterable[int]) -> list[int]: ...
+    place: int  # among the page's components
+    image: np.ndarray
+    rows: np.ndarray  # with `columns`, in the upright working image
+    columns: np.ndarray
+    rotation: int
 
 
 @dataclass(frozen=True)
@@ -93,55 +67,31 @@ class Component:
     box: Box
     score: float
     accepted: bool
-    _index: int = field(repr=False, compare=False)
-    _pixels: Pixels = field(repr=False, compare=False)
+    _ink: Ink = field(repr=False, compare=False)
 
     @property
     def image(self) -> np.ndarray:
         """The page's grey pixels inside `box`."""
-        return self._pixels.component_image(self.box)
+        return self._ink.image
 
     @property
     def mask(self) -> np.ndarray:
         """Which pixels of `image` are this component's ink."""
-        return self._pixels.component_mask(self._index, self.box)
+        _, _, rows, columns, rotation = self._ink
+        mask = np.zeros((np.ptp(rows) + 1, np.ptp(columns) + 1), np.uint8)
+        mask[rows - rows.min(), columns - columns.min()] = 255
+        as_shown = np.ascontiguousarray(np.rot90(mask, rotation // 90))
+        return np.asarray(cv2.resize(as_shown, self.box[2:]) > 127)
 
 
 @dataclass(frozen=True)
 class Region:
-    """A run of accepted components, with the rejected ones that may be of the same number."""
+    """A run of accepted components, with the rejected ones between them."""
 
     box: Box
     components: tuple[Component, ...] = field(repr=False)  # in reading order
-    _room: float = field(repr=False, compare=False)  # how many digits it may well hold
-
-    @cached_property
-    def image(self) -> np.ndarray:
-        """A padded grey crop for a reader: upright, level, and dark on white."""
-        return self._pixels.region_image(self._parts)
-
-    @property
-    def _pixels(self) -> Pixels:
-        return self.components[0]._pixels
-
-    @cached_property
-    def _parts(self) -> tuple[int, ...]:
-        return tuple(component._index for component in self.components)
-
-    @property
-    def _size(self) -> tuple[int, int]:
-        """The width and height of `image`, without cutting it."""
-        return self._pixels.region_size(self._parts)
-
-    @cached_property
-    def _ink(self) -> np.ndarray:
-        """Each component's left and right edge in `image`, as (n, 2)."""
-        return self._pixels.region_ink(self._parts)
-
-    @property
-    def _spelling(self) -> Spelling:
-        """By columns of `image`, and somewhat past its ends."""
-        return self._pixels.region_spelling(self._parts)
+    # A padded grey crop for a reader: upright, level, and dark on white.
+    image: np.ndarray = field(repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -154,6 +104,7 @@ class FilterResult:
     rotation: int  # degrees clockwise by which the page was turned to be read
     components: tuple[Component, ...] = field(repr=False)
     regions: tuple[Region, ...] = field(repr=False)
+    _work: object = field(default=None, repr=False, compare=False)  # shared by the pool's members
 
 
 @dataclass(frozen=True)

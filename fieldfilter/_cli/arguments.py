@@ -167,7 +167,7 @@ def _train(parser: argparse.ArgumentParser) -> None:
     add("--steps", type=_ranged(int, 1, 10**7), metavar="N",
         help="to train the networks (default: by the pages)")  # fmt: skip
     add("--glyphs", type=Path, action="append", default=[], metavar="FILE",
-        help="a font, or an .npz of isolated digits, to compose training lines from")  # fmt: skip
+        help="a font, or a file of digits or pen strokes, to compose lines from")  # fmt: skip
     add("--check", type=Path, metavar="DATA",
         help="pages on which a new pool must be no worse (default: fresh writers)")  # fmt: skip
     _jobs(parser)

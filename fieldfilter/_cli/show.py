@@ -2,8 +2,9 @@
 
 import json
 from argparse import Namespace
-from dataclasses import asdict
 from typing import Any
+
+import msgspec
 
 from fieldfilter._cli.fields import read_config
 from fieldfilter._cli.outputs import Outputs
@@ -45,6 +46,7 @@ def run(options: Namespace) -> int:
 
 
 def _as_json(pool: Pool) -> dict[str, Any]:
-    manifest = asdict(pool.manifest)
-    del manifest["network"]["trained_on"]
+    manifest = msgspec.to_builtins(pool.manifest)
+    del manifest["detector"]["trained_on"]
+    manifest |= {"network": manifest["detector"], "speller": manifest["recognizer"]}  # as released
     return {"path": str(pool.path), "fingerprint": pool.fingerprint, **manifest}

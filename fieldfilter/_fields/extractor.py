@@ -1,7 +1,9 @@
 """The stock pipeline: regions, a reader, and field syntaxes."""
 
+from fieldfilter._errors import UsageError
+from fieldfilter._fields import rapid
 from fieldfilter._fields.decode import decode_line
-from fieldfilter._fields.lines import Line, read_lines, reader_or_reference
+from fieldfilter._fields.lines import Line, read_lines
 from fieldfilter._fields.syntax import Fields, parse_fields
 from fieldfilter._types import Field, FilterResult, Reader
 
@@ -26,7 +28,11 @@ class Extractor:
         second_opinion: bool = False,
     ) -> None:
         self._syntaxes = parse_fields(fields)
-        self._reader = reader_or_reference(reader)
+        if second_opinion and reader is not None:
+            raise UsageError("a second opinion is on the pool's recognizer; leave out the reader")
+        if second_opinion:
+            rapid.model_path()  # a missing extra is reported now, and not once per page
+        self._reader = reader
         self._second_opinion = second_opinion
 
     def __call__(self, result: FilterResult) -> list[Field]:

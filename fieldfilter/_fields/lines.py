@@ -1,158 +1,188 @@
 """Read the regions that may hold a field, each as a line of text with its hypotheses."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
+from dataclasses import dataclass
 
 import numpy as np
 
-from fieldfilter._errors import FieldFilterError
 from fieldfilter._fields import rapid
-from fieldfilter._fields.closer import worth_reading
-from fieldfilter._types import Box, Character, FilterResult, Page, Reader, Reading, Region, enclose
+from fieldfilter._fields.extend import HALF_CHARACTER, Extended, extend_regions
+from fieldfilter._fields.hypotheses import Hypothesis, best_path, from_frames
+from fieldfilter._fields.readers import opinion_of, read_once
+from fieldfilter._pool.detector import PageFeatures
+from fieldfilter._pool.manifest import Calibration
+from fieldfilter._pool.recognizer import Band, Frames
+from fieldfilter._regions.grouping import band_of, components_under
+from fieldfilter._regions.work import PageWork, work_of
+from fieldfilter._types import Box, FilterResult, Reader, Region, enclose
 
-_SPELLINGS = 48
-_LEAST_CHANCE = 0.002
-# The filter has already judged this ink to be digits, and the user has said which numbers occur.
-# A reader trained on running text knows neither.
-_LOOKALIKES = {"0": "OoD", "1": "lI|i", "2": "Zz", "5": "Ss", "6": "Gb", "8": "B", "9": "gq"}
-_LOOKALIKE_ODDS = 0.1
-_DIGIT_ODDS = 2.0
-_FIELD_ODDS = 1.5  # for each character, since a longer field turns up less often by chance
-_DIGIT_OF = {letter: digit for digit, letters in _LOOKALIKES.items() for letter in letters}
-
-
-# A text's chance, the text, and which Character each of its letters came from. Thousands are made
-# for one reading, so it is a plain tuple.
-_Spelling = tuple[float, str, tuple[int, ...]]
-
-
-# The members of one page share its readings. The reader is held so that its id stays its own.
-_READ: WeakKeyDictionary[Page, dict[Any, tuple[Reading, float, Reader]]] = WeakKeyDictionary()
+_BEYOND_DOUBT = 0.995  # a line's digits; any less sure are looked at again
+# Other views of a doubtful line, as zoom, stretch and slant. Each errs in its own way.
+_VIEWS = (0.88, 1.2, 0.1), (1.1, 0.85, -0.1)
+_LEAST_PITCH, _MOST_WIDENING = 0.7, 1.6  # from digit to digit, in heights of the band; a factor
+_PROMISING = 0.4  # of the digits that a field needs, in the likeliest text
+_READER_CALIBRATION = Calibration(digit_odds=1.5)  # a reader of running text doubts long numbers
+_SUREST = 1e-6
 
 
-class Hypothesis(NamedTuple):
-    probability: float
-    text: str
-    columns: tuple[float, ...]  # each character's middle, along the line
-
-
+@dataclass(frozen=True)
 class Line:
     """A region as it was read. Each opinion is a distribution over texts, the likeliest first."""
 
-    def __init__(self, region: Region, reading: Reading, seconds: float = 0.0) -> None:
-        self.region, self.seconds = region, seconds
-        self.digit_odds = _FIELD_ODDS
-        self._reading = reading
-        self._characters = characters_of(region, reading)
-        middles = [float(np.mean(character.span)) for character in self._characters]
-        self._middles = np.array(middles)
-        beam = _spellings(self._characters)
-        total = sum(chance for chance, _, _ in beam)
-        self.opinions: Sequence[Sequence[Hypothesis]] = [
-            [Hypothesis(p / total, text, tuple(middles[i] for i in at)) for p, text, at in beam]
-        ]
+    region: Region
+    opinions: Sequence[Sequence[Hypothesis]]
+    seconds: float
+    band: Band
+    frames: Frames
+    calibration: Calibration
+    page: PageFeatures
+    fixed_confidence: float | None = None  # of a reader that gives only its text
+
+    @property
+    def digit_odds(self) -> float:
+        return self.calibration.digit_odds
 
     def box(self, left: float, right: float) -> Box:
-        first, last = (int(np.abs(self._middles - column).argmin()) for column in (left, right))
-        return _locate(self.region, self._characters, first, last)
+        """Round the ink of the characters from one column to another."""
+        page, half = self.page, HALF_CHARACTER * self.band.height
+        band = self.band._replace(left=left - half, right=right + half)
+        top = band.top + page.layout.slope * (left + right) / 2
+        bodies = page.bodies[components_under(page, band)]
+        x, y, width, height = enclose(
+            bodies if len(bodies) else [(band.left, top, band.right - band.left, band.height)]
+        )
+        # Ink that runs on into a word or another line is cut off.
+        low = np.maximum([x, y], [band.left - 2 * half, top - band.height])
+        high = np.minimum([x + width, y + height], [band.right + 2 * half, top + 2 * band.height])
+        return Box(*page.layout.page_boxes(np.hstack([low, high - low]))[0].tolist())
 
     def handwritten(self, left: float, right: float) -> bool:
-        return True
+        half = HALF_CHARACTER * self.band.height
+        return bool(self.frames.between(left - half, right + half).handwritten.sum() >= 0)
 
     def confidence(self, probability: float) -> float:
-        weighed = any(character.alternatives for character in self._characters)
-        return probability if weighed else float(self._reading.confidence)
+        if self.fixed_confidence is not None:
+            return self.fixed_confidence
+        return 0.5 + 0.5 * math.tanh(
+            (self.calibration.slope * logit(probability) + self.calibration.intercept) / 2
+        )
+
+
+def logit(probability: float) -> float:
+    return math.log((probability + _SUREST) / (1 - probability + _SUREST))
 
 
 def read_lines(
     result: FilterResult, least_digits: int, reader: Reader | None, second_opinion: bool
 ) -> list[Line]:
-    reader = reader_or_reference(reader)
-    known = _READ.setdefault(result.page, {})
-    regions = {(result.pool, id(reader), r._parts): r for r in worth_reading(result, least_digits)}
-    new = [key for key in regions if key not in known]
-    start = time.perf_counter()
-    readings = read_checked(reader, [regions[key] for key in new])
-    seconds = (time.perf_counter() - start) / (len(new) or 1)
-    known |= {key: (reading, seconds, reader) for key, reading in zip(new, readings, strict=True)}
-    return [Line(region, *known[key][:2]) for key, region in regions.items()]
+    """By the pool's recognizer, by a `reader` in its place, or by the recognizer and RapidOCR."""
+    work = work_of(result)
+    # A trial asks twice. The arguments are held beside the lines, so that their ids stay their own.
+    key = "lines", id(result.regions), least_digits, id(reader), second_opinion
+    return work.once(
+        key, lambda: (_lines(result, least_digits, reader, second_opinion), result.regions, reader)
+    )[0]
 
 
-def reader_or_reference(reader: Reader | None) -> Reader:
-    if reader is not None:
-        return reader
-    rapid.model_path()  # a missing extra is reported now, and not once per page
-    return rapid.read_regions
+def _lines(
+    result: FilterResult, least_digits: int, reader: Reader | None, second_opinion: bool
+) -> list[Line]:
+    work = work_of(result)
+    entry, own_reader = work.pool.recognizer.entry, reader is not None
+    if reader is None and (second_opinion or not entry.reads_letters):
+        rapid.model_path("a second opinion" if second_opinion else "reading with a format 1 pool")
+        reader = rapid.read_regions
+    numbers = extend_regions(result, least_digits)
+    if reader and not own_reader:  # RapidOCR is costly, and would be outvoted
+        numbers = [number for number in numbers if _is_promising(number, least_digits)]
+    framed = [_framed(result, number) for number in numbers]
+    readings = read_once(work, reader, framed) if reader else [None] * len(numbers)
 
-
-def read_checked(reader: Reader, regions: Sequence[Region]) -> list[Reading]:
-    readings = list(reader(regions)) if regions else []
-    if len(readings) != len(regions) or not all(
-        isinstance(reading, Reading) and isinstance(reading.text, str) for reading in readings
-    ):
-        raise FieldFilterError(
-            f"the reader must give one Reading with text per region; for {len(regions)} "
-            f"regions it gave {len(readings)} value(s), starting with {readings[:1]!r}"
+    lines = []
+    for number, (region, band), read in zip(numbers, framed, readings, strict=True):
+        opinions, seconds = ([], 0.0) if own_reader else _recognize(work, number, least_digits)
+        fixed = None
+        if read:
+            # Repeated, it counts as much as all of the recognizer's views together.
+            opinions = opinions + [opinion_of(read[0], region, band)] * max(len(opinions), 1)
+            seconds += read[1]
+            weighed = any(character.alternatives for character in read[0].characters or ())
+            fixed = None if weighed or not own_reader else float(read[0].confidence)
+        calibration = _READER_CALIBRATION if own_reader else entry.calibration
+        lines.append(
+            Line(region, opinions, seconds, band, number.frames, calibration, work.features, fixed)
         )
-    return readings
+    return lines
 
 
-def characters_of(region: Region, reading: Reading) -> Sequence[Character]:
-    """The reading's own; or, for a reader that gives only text, characters of equal width."""
-    if reading.characters:
-        return reading.characters
-    edges = np.linspace(region._ink.min(), region._ink.max(), len(reading.text) + 1)
-    return [Character(letter, (edges[i], edges[i + 1])) for i, letter in enumerate(reading.text)]
+def _is_promising(number: Extended, least_digits: int) -> bool:
+    return len(number.digits) >= int(_PROMISING * least_digits)
 
 
-def _spellings(characters: Sequence[Character]) -> list[_Spelling]:
-    """The likeliest texts, by beam search."""
-    beam: list[_Spelling] = [(1.0, "", ())]
-    for place, character in enumerate(characters):
-        options = _options(character)
-        best = max(options.values())
-        longer: list[_Spelling] = []
-        for option, odds in options.items():
-            share, added = odds / best, (place,) * len(option)
-            # The likeliest option keeps the whole beam, so nothing below its last can get in.
-            least = beam[-1][0] if len(beam) == _SPELLINGS else _LEAST_CHANCE
-            for chance, text, places in beam:
-                if chance * share < least:
-                    break
-                longer.append((chance * share, text + option, places + added))
-        beam = sorted(longer, reverse=True)[:_SPELLINGS]
-    return beam
+def _framed(result: FilterResult, number: Extended) -> tuple[Region, Band]:
+    """The region of the whole number, and the band of its crop."""
+    work = work_of(result)
+    parts = components_under(work.features, number.band)
+    if not len(parts):  # its region was a mark that lies across the line
+        x, y, width, height = work.features.bodies.T
+        middle = (number.band.left + number.band.right) / 2
+        row = number.band.top + work.features.layout.slope * middle
+        parts = np.argmin(np.hypot(x + width / 2 - middle, y + height / 2 - row), keepdims=True)
+    x, _, width, _ = work.features.bodies[parts].T
+    band = _measured(work, number)._replace(left=float(x.min()), right=float((x + width).max()))
+    return work.region([result.components[part] for part in parts], band), band
 
 
-def _options(character: Character) -> dict[str, float]:
-    options: dict[str, float] = defaultdict(float)
-    for text, chance in character.alternatives.items():
-        options[text] += chance * (_DIGIT_ODDS if text.isdigit() else 1)
-        if text in _DIGIT_OF:
-            options[_DIGIT_OF[text]] += chance * _LOOKALIKE_ODDS
-    if not options.get(character.text):
-        options[character.text] = max(1 - sum(character.alternatives.values()), _LEAST_CHANCE)
-    return options
+def _measured(work: PageWork, number: Extended) -> Band:
+    """The band with the height of the ink that was read as digits."""
+    if not len(number.digits):
+        return number.band
+    half = HALF_CHARACTER * number.band.height
+    inner = number.band._replace(left=number.digits[0] - half, right=number.digits[-1] + half)
+    parts = components_under(work.features, inner)
+    return band_of(work.features, parts, np.ones(len(parts))) if len(parts) else number.band
 
 
-def ink_between(region: Region, left: float, right: float) -> np.ndarray:
-    """Which of the region's components lie between two columns of its image; at least one."""
-    starts, ends = region._ink.T
-    shared = (np.minimum(ends, right) - np.maximum(starts, left)) / (ends - starts)
-    return np.flatnonzero(shared >= min(0.3, shared.max()))
+def _recognize(
+    work: PageWork, number: Extended, least_digits: int
+) -> tuple[list[list[Hypothesis]], float]:
+    recognizer, layout = work.pool.recognizer, work.features.layout
+    alphabet = recognizer.entry.alphabet
+
+    def opinion(frames: Frames) -> list[Hypothesis]:
+        return from_frames(frames.between(number.left, number.right), alphabet)
+
+    def recognize() -> tuple[list[list[Hypothesis]], float]:
+        start = time.perf_counter()
+        if not _is_promising(number, least_digits):
+            text, columns = best_path(number.frames.between(number.left, number.right), alphabet)
+            return [[Hypothesis(1.0, text, tuple(columns.tolist()))]], number.seconds
+        opinions = [opinion(number.frames)]
+        if _is_doubtful(opinions[0], least_digits):
+            band = _measured(work, number)
+            # Narrow writing is widened, since CTC needs a frame between two digits that are alike.
+            pitch = np.median(np.diff(number.digits)) if len(number.digits) > 2 else np.inf
+            widening = min(max(_LEAST_PITCH * band.height / pitch, 1), _MOST_WIDENING)
+            for zoom, stretch, slant in _VIEWS:
+                height = band.height / zoom
+                view = Band(
+                    number.left, number.right, band.top + (band.height - height) / 2, height
+                )
+                opinions.append(opinion(recognizer(layout, view, widening * stretch, slant)))
+        return opinions, number.seconds + time.perf_counter() - start
+
+    return work.once(
+        ("recognized", number.band, number.left, number.right, least_digits), recognize
+    )
 
 
-def _locate(region: Region, characters: Sequence[Character], first: int, last: int) -> Box:
-    """Spans are rough, so ink also counts if no character outside the field is nearer to it."""
-    middles = np.array([np.mean(character.span) for character in characters])
-    written = np.array([bool(character.text.strip()) for character in characters])
-    written[first : last + 1] = True
-    distances = np.abs(region._ink.mean(axis=1, keepdims=True) - middles)
-    nearest = np.where(written, distances, np.inf).argmin(axis=1)
-    own = (first <= nearest) & (nearest <= last) & (distances.min(axis=1) < 0.6 * region._size[1])
-    own &= region._pixels.logits[list(region._parts)] > 0
-    own[ink_between(region, characters[first].span[0], characters[last].span[1])] = True
-    return enclose(region.components[index].box for index in np.flatnonzero(own))
+def _is_doubtful(hypotheses: Sequence[Hypothesis], least_digits: int) -> bool:
+    """Whether it may hold enough digits, and is not sure which."""
+    readings: dict[str, float] = defaultdict(float)
+    for probability, text, _ in hypotheses:
+        digits = "".join(filter(str.isdecimal, text))
+        readings[digits if len(digits) >= least_digits else ""] += probability
+    return max(readings.values()) < _BEYOND_DOUBT

@@ -11,7 +11,7 @@ from fieldfilter._fields.rule import FieldRule
 from fieldfilter._fields.syntax import parse_fields
 from fieldfilter._pages.read import BadPage
 from fieldfilter._pool.pool import Pool, PoolPath
-from fieldfilter._regions.decide import decide
+from fieldfilter._regions.work import PageWork
 from fieldfilter._selection.pipelines import Thresholds, syntaxes_of, with_thresholds
 from fieldfilter._types import Field, FilterResult, Page, Pipeline
 
@@ -43,7 +43,7 @@ class Active:
 
     @classmethod
     def load(cls, path: PoolPath, member: str | None, threads: int = 1) -> "Active":
-        pool = Pool.load(path, threads)
+        pool = Pool.load(path, threads).holding(member)
         if member is None:
             active = cls(pool, pool.manifest.default, "the pool's default")
         else:
@@ -53,7 +53,7 @@ class Active:
 
     def filter(self, page: Page) -> FilterResult:
         try:
-            return decide(self.pool, self.member, self.pool.describe(page))
+            return PageWork(self.pool, page).result(self.member)
         except FieldFilterError as error:
             if page.source is None:
                 raise

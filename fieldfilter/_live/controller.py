@@ -81,9 +81,10 @@ class Controller:
     def activate(self, member: str) -> None:
         with self._background().lock:
             active = self._switch.active
-            active.pool.warm(member)
+            pool = active.pool.holding(member)
+            pool.warm(member)
             self._switch.held = True
-            new = replace(active, member=member, reason="activate() was called")
+            new = replace(active, pool=pool, member=member, reason="activate() was called")
             swap = self._switch.to(self._rater.with_own_thresholds(new))
         self._switch.announce(swap)
 

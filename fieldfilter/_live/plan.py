@@ -61,7 +61,9 @@ def make_plan(
     policy = config.policy
     try:
         old = serving.pool if serving else None
-        pool = old if old and pool_unchanged else Pool.load(config.pool, threads, reuse=old)
+        if old is None or old.superseded or not pool_unchanged:
+            old = Pool.load(config.pool, threads, reuse=old)
+        pool = old.holding(policy.member)
         pipeline = pipeline_for(config, pipeline)
         trial, tallies = None, []
         if pipeline is not None and policy.needs_pages:

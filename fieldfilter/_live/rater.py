@@ -60,8 +60,14 @@ class Rater:
     def with_own_thresholds(self, active: Active) -> Active:
         """Each member errs in its own way, so thresholds do not pass from one to the next."""
         max_error = self.plan.config.policy.max_error if self.plan else None
-        verdict = self.window.better_thresholds(max_error, active) if max_error else None
+        if max_error is None or not self._rates(active):
+            return active
+        verdict = self.window.better_thresholds(max_error, active)
         return replace(active, thresholds=verdict.active.thresholds) if verdict else active
+
+    def _rates(self, active: Active) -> bool:
+        """False where `activate` has gone to a pool of an earlier release."""
+        return bool(self.plan and self.plan.active.pool.fingerprint == active.pool.fingerprint)
 
     def admit(self, keyed: Keyed) -> bool:
         """Whether the document can be rated. What is ignored, of it or in it, is reported."""
@@ -115,6 +121,8 @@ class Rater:
         self._report("mistyped", None if is_stock(plan.trial.pipeline) else _mistyped(tally))
         policy = plan.config.policy
         self.window = self.window.with_document(tally, plan.config.context.window)
+        if not self._rates(active):
+            return None
         verdict = self.window.verdict(policy, active, held)
         if verdict:
             active = verdict.active
@@ -139,7 +147,7 @@ class Rater:
     def status(self, active: Active) -> dict[str, Any]:
         tallies, ids = self.window.tallies, active.pool.ids
         figures = dict.fromkeys(_FIGURES)
-        if tallies and self.plan:
+        if tallies and self.plan and self._rates(active):
             names = [name for tally in tallies for name in tally.names]
             seen = acceptance(
                 tallies,

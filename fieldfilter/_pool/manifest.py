@@ -1,43 +1,53 @@
-"""The pool's manifest: its types, and a reader that trusts nothing in it."""
+"""The pool's manifest, declared once, and the migration of older ones."""
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
 
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._files import read_json
-from fieldfilter._pool.detector import FEATURE_VERSION
 
 MANIFEST = "manifest.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+FEATURE_VERSION = 1  # the layout of a feature row
 MAX_MANIFEST_BYTES = 16 * 2**20
 MAX_MEMBERS = 1000
 METHODS = "nsga2", "level-set"
 
+Rate = Annotated[float, Meta(ge=0, le=1)]
+Pixels = Annotated[int, Meta(ge=1, le=256)]
 
-@dataclass(frozen=True)
-class Rates:
+
+class Rates(Struct, frozen=True):
     """Rates on writers who took no part in training, with one-sided 95% bounds."""
 
-    tpr: float
-    fpr: float
-    numbers_whole: float
-    tpr_lower: float
-    fpr_upper: float
+    tpr: Rate
+    fpr: Rate
+    numbers_whole: Rate
+    tpr_lower: Rate
+    fpr_upper: Rate
 
 
-@dataclass(frozen=True)
-class Member:
-    id: str
-    method: str
+class ModelFile(Struct, frozen=True, kw_only=True):
     file: str
     sha256: str
-    tpr: float  # these three are what the search saw on the validation pages
-    fpr: float
-    numbers_whole: float
-    fresh: Rates | None
+
+    def __post_init__(self) -> None:
+        if not stays_inside(self.file):
+            raise ValueError(f"the file {self.file!r} lies outside the pool")
+
+
+class Member(ModelFile, frozen=True, kw_only=True):
+    id: str
+    method: str
+    tpr: Rate  # these three are what the search saw on the validation pages
+    fpr: Rate
+    numbers_whole: Rate
+    fresh: Rates | None = None
     parameters: dict[str, Any]
 
     @property
@@ -47,47 +57,94 @@ class Member:
         return rates.tpr, rates.fpr
 
 
-@dataclass(frozen=True)
-class ModelFile:
-    file: str
-    sha256: str
+class NetworkFile(ModelFile, frozen=True, kw_only=True):
+    colour: bool  # whether Cb and Cr follow the darkness in its input
+    stride: Pixels  # of input, for each cell or frame of its output
+    provenance: dict[str, Any]  # what produced it; for people, not for the runtime
 
 
-@dataclass(frozen=True)
-class NetworkFile(ModelFile):
+class DetectorFile(NetworkFile, frozen=True, kw_only=True):
+    writing_height: Pixels  # to which a page is scaled
+    alignment: Pixels  # its input's sides are multiples of this
     trained_on: list[str]  # digests of pages, so that none of them ever validates a pool
 
 
-@dataclass(frozen=True)
-class Manifest:
-    network: NetworkFile
-    speller: ModelFile
-    members: list[Member]
+class Calibration(Struct, frozen=True):
+    """From the recognizer's probabilities to that of a field being right."""
+
+    digit_odds: Annotated[float, Meta(ge=0.1, le=10)] = 1.0  # a prior, for each of its characters
+    slope: Annotated[float, Meta(gt=0, le=100)] = 1.0  # these two map its logit
+    intercept: Annotated[float, Meta(ge=-100, le=100)] = 0.0
+
+
+class RecognizerFile(NetworkFile, frozen=True, kw_only=True):
+    height: Pixels  # of a strip
+    digit_height: Pixels  # in a strip
+    alphabet: Annotated[list[Annotated[str, Meta(max_length=1)]], Meta(min_length=2)]  # blank first
+    calibration: Calibration
+
+    @property
+    def reads_letters(self) -> bool:
+        return any(map(str.isalpha, self.alphabet))
+
+
+class Manifest(Struct, frozen=True):
+    detector: DetectorFile
+    recognizer: RecognizerFile
+    members: Annotated[list[Member], Meta(min_length=1, max_length=MAX_MEMBERS)]
     default: str
-    min_tpr: float
-    digit_share: float  # of the validation components
+    min_tpr: Rate
+    digit_share: Rate  # of the validation components
     training: dict[str, Any]  # what produced the pool; for people, not for the runtime
-    format_version: int = FORMAT_VERSION
+    format_version: int = FORMAT_VERSION  # as it was stored
     feature_version: int = FEATURE_VERSION
+
+    def __post_init__(self) -> None:
+        ids = {member.id for member in self.members}
+        if len(ids) < len(self.members):
+            raise ValueError("two members have the same id")
+        if self.default not in ids:
+            raise ValueError("the default is not one of the members")
 
     @property
     def fingerprint(self) -> str:
-        """Stands for what the pool decides: its networks and its members."""
-        checksums = [self.network.sha256, self.speller.sha256, *(m.sha256 for m in self.members)]
-        return hashlib.sha256("".join(checksums).encode()).hexdigest()[:8]
+        """Stands for what the pool decides: its networks, its members and its calibration."""
+        parts = [one.sha256 for one in (self.detector, self.recognizer, *self.members)]
+        if self.format_version > 1:
+            parts.append(json.dumps(msgspec.structs.astuple(self.recognizer.calibration)))
+        return hashlib.sha256("".join(parts).encode()).hexdigest()[:8]
 
     def to_json(self) -> bytes:
-        return json.dumps(asdict(self), indent=1, allow_nan=False).encode() + b"\n"
+        return json.dumps(msgspec.to_builtins(self), indent=1, allow_nan=False).encode() + b"\n"
 
 
 def read_manifest(path: Path) -> Manifest:
     content = read_json(path, MAX_MANIFEST_BYTES)
     try:
-        return _parse(content)
-    except _Malformed as error:
+        if isinstance(content, dict):
+            check_version("format", content.get("format_version"), FORMAT_VERSION)
+            check_version("feature", content.get("feature_version"), FEATURE_VERSION)
+            content = _from_format_1(content) if content["format_version"] == 1 else content
+        return msgspec.convert(content, Manifest)
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise FieldFilterError(f"{path}: {error}; copy or train the pool again") from None
     except FieldFilterError as error:
         raise FieldFilterError(f"{path}: {error}") from None
+
+
+def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
+    """Its networks all had one geometry. Its `speller` is a recognizer of digits and gaps."""
+    network, speller = (
+        msgspec.convert(content.get(key, {}), dict) for key in ("network", "speller")
+    )
+    both = {"colour": False, "stride": 4, "provenance": {}}
+    strips = {"height": 32, "digit_height": 22, "alphabet": ["", " ", *"0123456789"]}
+    # It is read beside RapidOCR, and a value that only one of the two is sure of is mostly right.
+    calibration = {"digit_odds": 2.0, "intercept": 1.0}
+    return content | {
+        "detector": network | both | {"writing_height": 16, "alignment": 16},
+        "recognizer": speller | both | strips | {"calibration": calibration},
+    }
 
 
 def check_version(name: str, found: object, newest: int) -> None:
@@ -100,78 +157,7 @@ def check_version(name: str, found: object, newest: int) -> None:
         )
 
 
-class _Malformed(Exception):
-    pass
-
-
-def _parse(content: Any) -> Manifest:
-    if not isinstance(content, dict):
-        raise _Malformed("not a JSON object")
-    check_version("format", content.get("format_version"), FORMAT_VERSION)
-    check_version("feature", content.get("feature_version"), FEATURE_VERSION)
-    entries = _get(content, "members", list)
-    if not 1 <= len(entries) <= MAX_MEMBERS:
-        raise _Malformed(f"{len(entries):,} members, where 1 to {MAX_MEMBERS:,} are allowed")
-    members = [_member(entry) for entry in entries]
-    ids = {member.id for member in members}
-    if len(ids) < len(members):
-        raise _Malformed("two members have the same id")
-    if _get(content, "default", str) not in ids:
-        raise _Malformed("the default is not one of the members")
-    network, speller = _get(content, "network", dict), _get(content, "speller", dict)
-    pages = [str(page) for page in _get(network, "trained_on", list)]
-    return Manifest(
-        NetworkFile(_file(network), _get(network, "sha256", str), pages),
-        ModelFile(_file(speller), _get(speller, "sha256", str)),
-        members,
-        content["default"],
-        _rate(content, "min_tpr"),
-        _rate(content, "digit_share"),
-        _get(content, "training", dict),
-        content["format_version"],
-        content["feature_version"],
-    )
-
-
-def _member(entry: Any) -> Member:
-    return Member(
-        id=_get(entry, "id", str),
-        method=_get(entry, "method", str),
-        file=_file(entry),
-        sha256=_get(entry, "sha256", str),
-        tpr=_rate(entry, "tpr"),
-        fpr=_rate(entry, "fpr"),
-        numbers_whole=_rate(entry, "numbers_whole"),
-        fresh=_rates(entry.get("fresh")),
-        parameters=_get(entry, "parameters", dict),
-    )
-
-
-def _rates(table: Any) -> Rates | None:
-    return None if table is None else Rates(*(_rate(table, key) for key in Rates.__annotations__))
-
-
-def _get(table: Any, key: str, kind: Any) -> Any:
-    if not isinstance(table, dict) or not isinstance(table.get(key), kind):
-        raise _Malformed(f"{key!r} is missing or of the wrong type")
-    return table[key]
-
-
-def _rate(table: Any, key: str) -> float:
-    value = _get(table, key, int | float)
-    if not 0 <= value <= 1:
-        raise _Malformed(f"{key!r} is not between 0 and 1")
-    return float(value)
-
-
 def stays_inside(name: str) -> bool:
     path = PurePosixPath(name)
     odd = any(character in name for character in "\\:\0")
     return bool(path.parts) and not (odd or path.is_absolute() or ".." in path.parts)
-
-
-def _file(table: Any) -> str:
-    name = _get(table, "file", str)
-    if not stays_inside(name):
-        raise _Malformed(f"the file {name!r} lies outside the pool")
-    return str(name)

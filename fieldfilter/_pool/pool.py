@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +12,11 @@ import numpy as np
 
 from fieldfilter._errors import FieldFilterError, UsageError, describe, suggestion
 from fieldfilter._files import read_limited
-from fieldfilter._pool.detector import Described, describe_page, feature_count
-from fieldfilter._pool.manifest import MANIFEST, Manifest, Member, ModelFile, read_manifest
-from fieldfilter._pool.recognizer import check_speller
+from fieldfilter._pool.detector import Detector
+from fieldfilter._pool.manifest import MANIFEST, Manifest, ModelFile, read_manifest
+from fieldfilter._pool.recognizer import Recognizer
 from fieldfilter._pool.session import Session
 from fieldfilter._pool.versions import current_folder, editing_history, serve_alike
-from fieldfilter._types import Page
 
 MAX_MODEL_BYTES = 256 * 2**20
 _ROWS_AT_ONCE = 4096  # an SVM's kernel matrix grows with the rows
@@ -38,8 +36,9 @@ def pool_root(path: PoolPath) -> Path:
 class Pool:
     path: Path
     manifest: Manifest = field(repr=False)
-    network: Session = field(repr=False)
-    speller: Session = field(repr=False)
+    fingerprint: str
+    detector: Detector = field(repr=False)
+    recognizer: Recognizer = field(repr=False)
     _members: dict[str, Session] = field(repr=False)
 
     @classmethod
@@ -51,21 +50,43 @@ class Pool:
         except (OSError, ValueError, RuntimeError) as error:
             raise FieldFilterError(f"{path}: {describe(error)}") from error
         manifest = read_manifest(folder / MANIFEST)
-        known = (reuse.network, reuse.speller, *reuse._members.values()) if reuse else ()
-        warm = {session.model: session for session in known}
+        warm = {session.model: session for session in reuse._sessions} if reuse else {}
 
-        def session(entry: ModelFile | Member, **options: Any) -> Session:
+        def session(entry: ModelFile, **options: Any) -> Session:
             model = _read_model(folder, entry.file, entry.sha256)
             return warm.get(model) or Session(model, **options)
 
-        network, speller = session(manifest.network, threads=threads), session(manifest.speller)
+        detector = Detector(session(manifest.detector, threads=threads), manifest.detector)
+        recognizer = Recognizer(session(manifest.recognizer), manifest.recognizer)
         # Or each member that has ever served would hold on to its largest kernel matrix.
         members = {member.id: session(member, keeps_memory=False) for member in manifest.members}
-        return cls(folder, manifest, network, speller, members)
+        return cls(folder, manifest, manifest.fingerprint, detector, recognizer, members)
 
-    @cached_property
-    def fingerprint(self) -> str:
-        return self.manifest.fingerprint
+    def holding(self, member: str | None) -> "Pool":
+        """This pool; or, if it is a shipped one that lacks `member`, the shipped one that has it.
+
+        So an id that was pinned under an earlier release goes on meaning the same filter.
+        """
+        shipped = pool_root(None).resolve()
+        if member is None or member in self.ids or not self.path.is_relative_to(shipped):
+            return self
+        for manifest in sorted(shipped.rglob(MANIFEST)):
+            if any(one.id == member for one in read_manifest(manifest).members):
+                return Pool.load(manifest.parent, self.threads)
+        return self
+
+    @property
+    def superseded(self) -> bool:
+        """Whether an earlier release shipped it."""
+        return self.path.parent == pool_root(None).resolve()
+
+    @property
+    def threads(self) -> int:
+        return self.detector.session.threads
+
+    @property
+    def _sessions(self) -> list[Session]:
+        return [self.detector.session, self.recognizer.session, *self._members.values()]
 
     @property
     def ids(self) -> list[str]:
@@ -77,10 +98,10 @@ class Pool:
             raise UsageError(
                 f"{self.path} has no member {member!r}{suggestion(str(member), self.ids)}"
             )
-        with self._running("the network"):
-            rows = np.zeros((2, feature_count(self.network)), np.float32)
-        with self._running("the speller"):
-            check_speller(self.speller)
+        with self._running("the detector"):
+            rows = np.zeros((2, self.detector.feature_count()), np.float32)
+        with self._running("the recognizer"):
+            self.recognizer.check()
         with self._running(f"member {member}"):
             scores = self.scores(member, rows)
             if scores.shape != (2,) or not np.isfinite(scores).all():
@@ -94,9 +115,6 @@ class Pool:
             raise FieldFilterError(
                 f"{self.path}: {model} does not run ({describe(error)}); train the pool again"
             ) from error
-
-    def describe(self, page: Page) -> Described:
-        return describe_page(page, self.network)
 
     def scores(self, member: str, features: np.ndarray) -> np.ndarray:
         return score_rows(self._members[member], features)

@@ -1,31 +1,27 @@
-"""The speller: a second small network, which reads the digits along a strip of one line.
+"""The recognizer: frame probabilities along a strip of one line.
 
-FEATURE_VERSION covers its input and its classes too.
+The network maps strips (n, channels, height, w) to CTC logits (n, classes, 1, w / stride) and, if
+it can, to each frame's logit of being handwritten.
 """
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from fieldfilter._pool.ctc import character_frames
-from fieldfilter._pool.detector import Network
+from fieldfilter._pool.manifest import RecognizerFile
+from fieldfilter._pool.session import Session
 from fieldfilter._segment.layout import Layout
-from fieldfilter._segment.paper import INK_LEVEL
-from fieldfilter._types import Spelling
+from fieldfilter._segment.paper import INK_LEVEL, NO_TINT
 
-# It maps darkness (1, 1, STRIP_HEIGHT, w) to CTC logits (1, CLASSES, 1, w / FRAME).
-STRIP_HEIGHT, DIGIT_HEIGHT, FRAME = 32, 22, 4
-# BLANK is between the digits of a number, OUTSIDE is all that is in none, and ZERO + d is d.
-BLANK, OUTSIDE, ZERO, CLASSES = 0, 1, 2, 12
-_MARGIN = 2.2  # digit heights to each side: it needs context, and the number may go on
-_LEAST_SIZE = 0.6  # of the writing height
+WORD = "…"  # in an alphabet: any run of words with lower case
 _MOST_FRAMES = 2000
+_GHOST, _FAINTEST = 0.15, 0.35  # of the darkest ink in a strip
 
 
 class Band(NamedTuple):
-    """A stretch of a line in the working image. Its top is at `top + slope * x`."""
+    """A stretch of a line in the working image. Its digits' top is at `top + slope * x`."""
 
     left: float
     right: float
@@ -33,51 +29,72 @@ class Band(NamedTuple):
     height: float
 
 
-class Sight(NamedTuple):
+class Frames(NamedTuple):
     columns: np.ndarray  # (frames,) in the working image
-    odds: np.ndarray  # (frames, CLASSES)
+    probabilities: np.ndarray  # (frames, classes)
+    handwritten: np.ndarray  # (frames,) logits
+
+    def between(self, left: float, right: float) -> "Frames":
+        which = slice(*np.searchsorted(self.columns, [left, right]))
+        return Frames(*(values[which] for values in self))
 
 
-def check_speller(speller: Network) -> None:
-    logits = speller(np.zeros((1, 1, STRIP_HEIGHT, 2 * FRAME), np.float32))[0]
-    if logits.shape != (1, CLASSES, 1, 2) or not np.isfinite(logits).all():
-        raise ValueError("it does not give the odds of each class per frame")
+@dataclass(frozen=True)
+class Recognizer:
+    session: Session
+    entry: RecognizerFile
+
+    def __call__(self, layout: Layout, band: Band, stretch: float = 1, slant: float = 0) -> Frames:
+        """Read a band, with its writing made wider by `stretch` and sheared by `slant`."""
+        entry, length = self.entry, band.right - band.left
+        down = band.height / entry.digit_height
+        along = max(down / stretch, length / entry.stride / _MOST_FRAMES)
+        frames = max(2, round(length / along / entry.stride))
+        middle = band.top + band.height / 2 + layout.slope * band.left
+        half = entry.height / 2
+        to_working = np.array([
+            [along, slant * down, band.left - slant * down * half],
+            [along * layout.slope, down, middle - down * half],
+        ])  # fmt: skip
+        strip = np.zeros(
+            (3 if entry.colour else 1, entry.height, frames * entry.stride), np.float32
+        )
+        strip[0] = _without_ghosts(_sample(layout.darkness, to_working, strip.shape[1:], 0))
+        if entry.colour and layout.tint is not None:
+            zoom = np.divide(layout.tint.shape[1::-1], layout.darkness.shape[::-1])[:, None]
+            tint = _sample(layout.tint, zoom * to_working, strip.shape[1:], NO_TINT)
+            strip[1:] = tint.transpose(2, 0, 1) - np.float32(NO_TINT)
+        columns = band.left + (np.arange(frames) + 0.5) * entry.stride * along
+        return Frames(columns, *self._run(strip / INK_LEVEL))
+
+    def check(self) -> None:
+        entry = self.entry
+        blank = np.zeros((3 if entry.colour else 1, entry.height, 2 * entry.stride), np.float32)
+        probabilities, _ = self._run(blank)
+        if probabilities.shape != (2, len(entry.alphabet)) or not np.isfinite(probabilities).all():
+            raise ValueError("it does not give each frame a probability for each of its alphabet")
+
+    def _run(self, strip: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        logits, *handwritten = (output[0, :, 0].T for output in self.session(strip[None]))
+        weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+        pen = handwritten[0][:, 0] if handwritten else np.ones(len(logits))
+        return weights / weights.sum(axis=1, keepdims=True), pen
 
 
-def look(layout: Layout, band: Band, speller: Network, slant: float = 0) -> Sight:
-    """What the speller sees in and around a band."""
-    size = max(band.height, _LEAST_SIZE * layout.writing_height)
-    left, length = band.left - _MARGIN * size, band.right - band.left + 2 * _MARGIN * size
-    step = max(size / DIGIT_HEIGHT, length / FRAME / _MOST_FRAMES)
-    frames = round(length / step / FRAME)
-    top = band.top + band.height / 2 - step * STRIP_HEIGHT / 2 + layout.slope * left
-    # Sampled twice as finely and then halved, so that thin strokes of large writing survive.
-    fine = step / 2
-    matrix = np.array([[fine, 0, left], [fine * layout.slope, fine, top]])
-    matrix[:, 2] += fine / 2 - 0.5  # OpenCV measures from pixel centres
+def _without_ghosts(strip: np.ndarray) -> np.ndarray:
+    """Fade ink that is far paler than the strip's own: it shows through from the sheet's back."""
+    nearby = cv2.dilate(strip, np.ones((5, 5), np.uint8)) / np.float32(max(strip.max(), 1))
+    return np.asarray(strip * ((nearby - _GHOST) / (_FAINTEST - _GHOST)).clip(0, 1))
+
+
+def _sample(
+    image: np.ndarray, matrix: np.ndarray, shape: tuple[int, ...], blank: int
+) -> np.ndarray:
+    """Twice as finely and then halved, so that thin strokes of large writing survive."""
+    fine = matrix * [0.5, 0.5, 1]
+    fine[:, 2] += fine[:, :2].sum(axis=1) / 2 - 0.5  # OpenCV measures from pixel centres
     strip = cv2.warpAffine(
-        layout.darkness, matrix, (2 * FRAME * frames, 2 * STRIP_HEIGHT),
-        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        image, fine, (2 * shape[1], 2 * shape[0]),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderValue=(blank, blank),
     )  # fmt: skip
-    strip = cv2.resize(strip, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    if slant:
-        shear = np.array([[1, slant, -slant * (STRIP_HEIGHT - 1) / 2], [0, 1, 0]])
-        strip = cv2.warpAffine(strip, shear, strip.shape[::-1])
-    logits = speller(strip[None, None].astype(np.float32) / INK_LEVEL)[0][0, :, 0].T
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    columns = left + (np.arange(frames) + 0.5) * FRAME * step
-    return Sight(columns, odds / odds.sum(axis=1, keepdims=True))
-
-
-def spell(sights: Sequence[Sight]) -> Spelling:
-    """The digits in the mean of some sights of one band."""
-    columns, odds = sights[0].columns, np.mean([sight.odds for sight in sights], axis=0)
-    digits_or_none = np.column_stack([odds[:, :ZERO].sum(axis=1), odds[:, ZERO:]])
-    places = list(character_frames(digits_or_none))
-    # A digit that may be in either of two frames is surer than it is in each.
-    digits = np.reshape(
-        [odds[first : last + 1, ZERO:].sum(axis=0) for first, _, last in places], (-1, 10)
-    )
-    digits /= digits.sum(axis=1, keepdims=True).clip(1)
-    peaks = [clearest for _, clearest, _ in places]
-    return Spelling(columns[peaks], digits, columns, odds[:, OUTSIDE])
+    return np.asarray(cv2.resize(strip, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))

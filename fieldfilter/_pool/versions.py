@@ -10,7 +10,6 @@ from filelock import FileLock
 from fieldfilter._errors import FieldFilterError, describe
 from fieldfilter._files import read_json, write_atomically
 from fieldfilter._pool.manifest import (
-    FORMAT_VERSION,
     MANIFEST,
     MAX_MANIFEST_BYTES,
     check_version,
@@ -19,6 +18,7 @@ from fieldfilter._pool.manifest import (
 
 POINTER = "current.json"
 VERSIONS = "versions"
+_POINTER_FORMAT = 1
 LOCK_MODE = 0o666  # a lock is taken by opening it to write; the folder says who may get that far
 
 
@@ -41,7 +41,7 @@ def read_history(root: Path) -> list[str]:
     content = read_json(path, MAX_MANIFEST_BYTES)
     pointer = content if isinstance(content, dict) else {}
     try:
-        check_version("format", pointer.get("format_version"), FORMAT_VERSION)
+        check_version("format", pointer.get("format_version"), _POINTER_FORMAT)
     except FieldFilterError as error:
         raise FieldFilterError(f"{path}: {error}") from None
     history = pointer.get("history")
@@ -71,7 +71,7 @@ def editing_history(root: Path) -> Iterator[list[str]]:
         with FileLock(root / ".pointer.lock", timeout=60, mode=LOCK_MODE):
             history = read_history(root)
             yield history
-            pointer = {"format_version": FORMAT_VERSION, "history": history}
+            pointer = {"format_version": _POINTER_FORMAT, "history": history}
             write_atomically(root / POINTER, json.dumps(pointer, indent=1).encode() + b"\n")
     except OSError as error:
         raise FieldFilterError(f"{root}: {describe(error)}") from error

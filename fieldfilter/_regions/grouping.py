@@ -1,120 +1,96 @@
-"""Join accepted components along the line into regions."""
+"""Join accepted components along the line. It goes by their boxes and a member's scores alone."""
 
-from typing import NamedTuple
+from statistics import median
 
 import cv2
 import numpy as np
 
-from fieldfilter._pool.detector import LOGIT, PEAK, Described
+from fieldfilter._pool.detector import PageFeatures
+from fieldfilter._pool.recognizer import Band
 
-# Which rejected components join, and how far each reaches, follow the network and not the member.
-# So the members of a pool mostly give the same regions, and `select` reads each of them once.
-_PLAUSIBLE, _PROBABLE, _LIKELY = -3.0, -0.5, 0.0  # logits
-_SHORT_REACH, _LONG_REACH = 0.22, 0.7  # to each side, in heights of the component
-_DIGIT_WIDTH = 0.6  # in heights too
-_BENEFIT_OF_DOUBT = 1.0  # a logit
-_LEAST_BELIEF = 0.15  # in a component that the member accepted
+# Lengths are in heights of the component.
+_REACH = 0.8  # to each side: a number's groups, and digits in boxes, are up to twice that apart
+_HALF_STRIPE = 0.2  # two components are on one line if their middles are within twice this
+_DIGIT_WIDTH = 0.75
+_TALLEST_BETWEEN = 1.3  # of rejected ink inside a region
+_DIGIT_HEIGHTS = 0.25, 6  # in writing heights; any other ink links nothing
+_LEAST_SIZE = 0.5  # of the writing height
 _CELLS_PER_HEIGHT = 10
 
 
-class Run(NamedTuple):
-    parts: list[int]  # component indices, left to right
-    room: float  # how many digits it may well hold
-
-
-class _Marks:
-    """The components on a coarse grid, with the page's slope taken out."""
-
-    def __init__(self, described: Described) -> None:
-        layout = described.layout
-        cell = max(layout.writing_height / _CELLS_PER_HEIGHT, 2)
-        self.writing = layout.writing_height / cell
-        self.left, top, self.width, self.height = described.bodies.T / cell
-        self.right, self.centre = self.left + self.width, self.left + self.width / 2
-        self.middle = top + self.height / 2 - layout.slope * self.centre
-        self.middle += self.writing - self.middle.min()
-        self.size = np.maximum(self.height, 0.7 * self.writing)
-
-    def blank(self) -> np.ndarray:
-        return np.zeros(
-            (int(self.middle.max() + self.writing) + 2, int(self.right.max()) + 2), "u1"
-        )
-
-    def draw(self, canvas: np.ndarray, which: np.ndarray, reach: float) -> np.ndarray:
-        """Add a stripe along the middle of some marks, and label the stripes that touch."""
-        half, reach_of = 0.2 * np.minimum(self.height, 1.2 * self.writing), reach * self.size
-        edges = (
-            self.middle - half,
-            self.middle + half + 1,
-            self.left - reach_of,
-            self.right + reach_of,
-        )
-        for y0, y1, x0, x1 in np.column_stack(edges)[which].clip(0).astype(int).tolist():
-            canvas[y0:y1, x0:x1] = 1
-        return np.asarray(cv2.connectedComponents(canvas, connectivity=4)[1])
-
-    def label_under(self, labels: np.ndarray, offset: float = 0) -> np.ndarray:
-        rows = (self.middle + offset * self.writing).astype(int)
-        return np.asarray(labels[rows, self.centre.astype(int)])
-
-    def extents(self, run: np.ndarray, which: np.ndarray) -> np.ndarray:
-        """For each run: the left end, right end and greatest height of some of its marks."""
-        ends = np.full((3, run.max() + 1), -np.inf)
-        for row, values in zip(ends, (-self.left, self.right, self.height), strict=True):
-            np.maximum.at(row, run[which], values[which])
-        return ends * [[-1], [1], [1]]
-
-
-def find_runs(described: Described, accepted: np.ndarray) -> list[Run]:
-    """Runs that hold each accepted component once, from the top of the page down."""
+def group(page: PageFeatures, accepted: np.ndarray) -> list[np.ndarray]:
+    """Components, left to right, of runs that hold each accepted one once, from the top down."""
     if not accepted.any():
         return []
-    marks, features = _Marks(described), described.features
-    height = marks.height / marks.writing
-    # A digit joined to a letter shows in the peak, where the mean hides it.
-    logit = np.maximum(features[:, LOGIT], features[:, PEAK] - 3)
-    sized = height >= np.where(logit > _LIKELY, 0.2, 0.3)
-    sized &= height <= np.where(features[:, LOGIT] > _LIKELY, 6, 2.5)
-    # A doubtful component that is wide or low is a word or a small letter, and would only make
-    # the reader's line longer.
-    shaped = (marks.width <= 1.3 * marks.height) & (height >= 0.6)
-    links = sized & ((logit > _PROBABLE) | shaped & (accepted | (logit > _PLAUSIBLE)))
-    run = _chain(marks, links, sized & (logit > _LIKELY), sized)
-    alone = accepted & (run == 0)
-    run[alone] = run.max() + 1 + np.arange(alone.sum())
-
-    digits = sized * np.maximum(1, marks.width / (_DIGIT_WIDTH * marks.size))
-    belief = 1 / (1 + np.exp(-(logit + _BENEFIT_OF_DOUBT).clip(-20, 20)))
-    room = np.bincount(run, digits * np.where(accepted, belief.clip(_LEAST_BELIEF), belief))
-    parts = np.flatnonzero(np.isin(run, run[accepted]))
-    parts = parts[np.lexsort((marks.centre[parts], run[parts]))]
-    groups = np.split(parts, np.flatnonzero(np.diff(run[parts])) + 1)
-    groups.sort(key=lambda group: marks.middle[group[0]])
-    return [Run(group.tolist(), float(room[run[group[0]]])) for group in groups]
-
-
-def _chain(marks: _Marks, links: np.ndarray, likely: np.ndarray, sized: np.ndarray) -> np.ndarray:
-    """Each mark's run, or 0. Painting, unlike comparing pairs, takes time linear in the marks."""
-    # Likely digits reach far, to join the groups of a number, but only for each other.
-    canvas = marks.blank()
-    labels = marks.draw(canvas, likely, _LONG_REACH)
-    first, last, _ = marks.extents(marks.label_under(labels), likely)
-    y, x = np.divmod(np.flatnonzero(canvas.view(bool)), canvas.shape[1])
-    canvas[y, x] = (first[labels[y, x]] <= x) & (x <= last[labels[y, x]])
-
-    labels = marks.draw(canvas, links, _SHORT_REACH)
-    run = marks.label_under(labels)
-    for offset in (-0.3, 0.3):  # dots and dashes lie off the middle
-        run = np.where((run == 0) & ~sized, marks.label_under(labels, offset), run)
-    # Any other ink belongs to a run only between its links, and only if it is no taller.
-    first, last, tallest = marks.extents(run, links)[:, run]
-    return run * (
-        (first <= marks.centre) & (marks.centre <= last) & (marks.height <= 1.3 * tallest)
+    # The components on a coarse grid, with the page's slope taken out.
+    cell = max(page.layout.writing_height / _CELLS_PER_HEIGHT, 2)
+    writing = page.layout.writing_height / cell
+    left, top, width, height = page.bodies.T / cell
+    centre = left + width / 2
+    middle = top + height / 2 - page.layout.slope * centre
+    middle += 3 * writing - middle.min()
+    links = (
+        accepted & (height >= _DIGIT_HEIGHTS[0] * writing) & (height <= _DIGIT_HEIGHTS[1] * writing)
     )
 
+    # Painting a stripe for each, unlike comparing pairs, takes time linear in the components.
+    canvas = np.zeros((int(middle.max() + 3 * writing) + 2, int((left + width).max()) + 2), "u1")
+    size = np.maximum(height, _LEAST_SIZE * writing)
+    half, reach = _HALF_STRIPE * np.minimum(size, 1.5 * writing), _REACH * size
+    edges = np.column_stack([middle - half, middle + half + 1, left - reach, left + width + reach])
+    for y0, y1, x0, x1 in edges[links].clip(0).astype(int).tolist():
+        canvas[y0:y1, x0:x1] = 1
+    count, labels = cv2.connectedComponents(canvas, connectivity=4)
+    run = labels[middle.astype(int), centre.astype(int)]
+    for offset in (-0.3, 0.3):  # dots and dashes lie off the middle
+        beside = labels[(middle + offset * writing).astype(int), centre.astype(int)]
+        run = np.where((run == 0) & (height < _LEAST_SIZE * writing), beside, run)
 
-def with_logits(described: Described, logits: np.ndarray | float) -> Described:
-    """The page as if the network had said otherwise, for looking beyond what it believes."""
-    features = described.features.copy()
-    features[:, LOGIT] = features[:, PEAK] = logits
-    return described._replace(features=features, spellings={})
+    # Other ink belongs to a run only between its links, and only if it is hardly taller.
+    extents = np.full((3, count), -np.inf)
+    for extent, values in zip(extents, (-left, left + width, height), strict=True):
+        np.maximum.at(extent, run[links], values[links])
+    first, last, tallest = extents[:, run]
+    run = run * ((-first <= centre) & (centre <= last) & (height <= _TALLEST_BETWEEN * tallest))
+    alone = accepted & (run == 0)
+    run[alone] = count + np.arange(alone.sum())
+
+    parts = np.flatnonzero(run)
+    parts = parts[np.lexsort((centre[parts], run[parts]))]
+    runs = np.split(parts, np.flatnonzero(np.diff(run[parts])) + 1)
+    return sorted(runs, key=lambda own: middle[own[0]])
+
+
+def expected_digits(bodies: np.ndarray, scores: np.ndarray) -> float:
+    """How many digits the accepted ones of a run's components may hold, by their widths."""
+    _, _, width, height = bodies[scores > 0].T
+    size = np.maximum(height, _LEAST_SIZE * bodies[:, 3].max())
+    return float((np.maximum(width / size / _DIGIT_WIDTH, 1) * height / size).sum())
+
+
+def band_of(page: PageFeatures, parts: np.ndarray, scores: np.ndarray) -> Band:
+    """The line of some components. Those that score best set its height, and not a bracket."""
+    boxes, rated = page.bodies[parts].tolist(), scores.tolist()  # too few to be worth arrays
+    least = min(max(rated) / 2, median(rated))
+    best = [box for box, score in zip(boxes, rated, strict=True) if score >= least]
+    shortest = _LEAST_SIZE * median(height for *_, height in best)
+    level = [(y - page.layout.slope * (x + w / 2), h) for x, y, w, h in best if h >= shortest]
+    spared = len(level) // 4  # one tail or flourish in four does not count
+    top = sorted(top for top, _ in level)[spared]
+    bottom = sorted(top + height for top, height in level)[-1 - spared]
+    left, right = min(box[0] for box in boxes), max(box[0] + box[2] for box in boxes)
+    return Band(left, right, top, max(bottom - top, 1))
+
+
+def components_under(page: PageFeatures, band: Band) -> np.ndarray:
+    """Those that lie mostly in a band, or else any that it touches; from left to right."""
+    x, y, width, height = page.bodies.T
+    centre = x + width / 2
+    off = np.abs(y + height / 2 - page.layout.slope * centre - band.top - band.height / 2)
+    level = (off < 0.6 * band.height) & (height < 2 * band.height)
+    # A digit that touches another line has its middle elsewhere, but still covers this one's.
+    joined = (off < height / 2 - _HALF_STRIPE * band.height) & (height < 4 * band.height)
+    shared = (level | joined) * (np.minimum(x + width, band.right) - np.maximum(x, band.left))
+    mostly = shared >= 0.4 * np.minimum(width, band.height)
+    parts = np.flatnonzero(mostly if mostly.any() else shared > 0)
+    return parts[np.argsort(centre[parts], kind="stable")]

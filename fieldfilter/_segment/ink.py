@@ -8,7 +8,8 @@ from fieldfilter._segment.paper import Darkness
 # Lengths in pixels of the working image, where writing is about 28 pixels tall.
 _RULE_LENGTH = 68
 _MARGIN_RULE_LENGTH = 132
-_RULE_STEP = 4
+_RULE_STEP = 4  # as many as there are bytes in a word
+_THREE_BYTES = 0x010101
 _CROSSING = 5
 _MOST_SKEW = 0.11  # a slope of about 6 degrees
 
@@ -22,8 +23,10 @@ def separate_ink(darkness: Darkness) -> tuple[np.ndarray, float]:
     image = darkness.image
     visible = (image > darkness.floor).view(np.uint8)
     # A threshold that follows the nearest stroke keeps bold letters apart and faint ones whole.
-    nearby = cv2.dilate(image, _block(5, 5)) // 3
-    ink = visible & (image > nearby).view(np.uint8)
+    nearby = cv2.dilate(image, _block(5, 5))
+    cv2.convertScaleAbs(nearby, nearby, 1 / 3, -1 / 3)  # a third, rounded down
+    ink = np.greater(image, nearby, out=nearby.view(bool)).view(np.uint8)
+    ink &= visible
     slope = _line_slope(ink)
     for rules, across in _find_rules(visible, slope):
         crossings = cv2.morphologyEx(ink, cv2.MORPH_OPEN, across)
@@ -74,8 +77,16 @@ def _long_runs(visible: np.ndarray, steps: int, vertical: bool) -> np.ndarray | 
     def block(across: int, along: int) -> np.ndarray:
         return _block(along, across) if vertical else _block(across, along)
 
-    thick = cv2.erode(cv2.dilate(visible, block(2, 1)), block(1, 3))
-    samples = np.ascontiguousarray(thick[::_RULE_STEP] if vertical else thick[:, ::_RULE_STEP])
+    if min(visible.shape) < 2 * _RULE_STEP:
+        return None
+    # A sample is three pixels in a row, each inked there or just beside.
+    if vertical:
+        rows = [visible[first : first - 2 or None : _RULE_STEP] for first in range(3)]
+        samples = np.bitwise_and.reduce([cv2.dilate(own, block(2, 1)) for own in rows])
+    else:
+        words = visible[:, : visible.shape[1] // _RULE_STEP * _RULE_STEP].view(np.uint32)
+        samples = ((words[1:] | words[:-1]) & _THREE_BYTES == _THREE_BYTES).view(np.uint8)
+        samples = np.vstack([samples[:1], samples])
     cores = cv2.erode(samples, block(1, steps), borderValue=0)
     # A few long strokes are writing: the bar of a 7, or a run of joined zeros.
     if cv2.countNonZero(cores) < 3 * steps:

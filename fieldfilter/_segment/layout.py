@@ -1,19 +1,21 @@
 """Cut a page into connected components, at the resolution that its writing needs."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from fieldfilter._errors import FieldFilterError
+from fieldfilter._segment.components import USUAL_HEIGHT, Components
 from fieldfilter._segment.ink import separate_ink
-from fieldfilter._segment.paper import measure_darkness, rescale
+from fieldfilter._segment.paper import NO_TINT, measure_darkness, measure_tint
+from fieldfilter._segment.polarity import Polarity, dark_on_light
+from fieldfilter._segment.scaling import rescale
 from fieldfilter._types import Page
 
 MAX_COMPONENTS = 100_000
-_USUAL_SIDE = 1650  # a letter's long side when ordinary writing is _GOOD_HEIGHT tall
-_GOOD_HEIGHT = 28
+_USUAL_SIDE = 1650  # a letter's long side when ordinary writing is USUAL_HEIGHT tall
+_LONGEST_SHEET = 1.7  # over its width; anything longer is a roll, or sheets joined
 _USABLE_HEIGHTS = 15, 56
 _MOST_MARKS_OF_WRITING = 10_000
 _MOST_WORKING_PIXELS = 20_000_000
@@ -25,7 +27,7 @@ class Layout:
 
     page: Page
     rotation: int  # degrees clockwise by which the page was turned
-    inverted: bool
+    polarity: Polarity
     darkness: np.ndarray  # (height, width) uint8, ruled lines left in
     writing_height: float
     slope: float
@@ -33,6 +35,7 @@ class Layout:
     areas: np.ndarray  # (n,)
     rows: np.ndarray  # with `columns`, every pixel of component 0, then of 1, and so on
     columns: np.ndarray
+    tint: np.ndarray | None = None  # (h, w, 2) uint8 over the same area, if the page has colour
 
     def __len__(self) -> int:
         return len(self.areas)
@@ -42,7 +45,14 @@ class Layout:
         """The component of each of `rows` and `columns`."""
         return np.repeat(np.arange(len(self)), self.areas)
 
-    @cached_property
+    def without(self, pixels: np.ndarray) -> "Layout":
+        """Cut into components again, less some of `rows` and `columns`."""
+        own = Components(self.boxes, self.areas, self.rows, self.columns)
+        components = own.without(pixels)
+        height = components.writing_height()
+        return replace(self, writing_height=height, **components.without_specks(height)._asdict())
+
+    @property
     def to_page(self) -> np.ndarray:
         """The 2×3 map from working to page coordinates, both measured from pixel corners."""
         from_unit_square = {
@@ -79,13 +89,14 @@ def segment(page: Page, rotation: int = 0) -> Layout:
     """The components of `page`, once it is turned clockwise by `rotation` degrees."""
     height = page.height * page.pixel_aspect
     finest = min(1.0, (_MOST_WORKING_PIXELS / (page.width * height)) ** 0.5)
-    scale = _snap(min(finest, _USUAL_SIDE / max(page.width, height)))
+    side = min(max(page.width, height), _LONGEST_SHEET * min(page.width, height))
+    scale = _snap(min(finest, _USUAL_SIDE / side))
     layout = _segment_at(page, rotation, scale)
     # The page's size was only a guess at the writing's.
     for _ in range(2):
         low, high = _USABLE_HEIGHTS
         # Looking closer costs its square, so go no closer than it takes.
-        wanted = 1.2 * low if layout.writing_height < low else _GOOD_HEIGHT
+        wanted = 1.2 * low if layout.writing_height < low else USUAL_HEIGHT
         better = _snap(min(finest, scale * wanted / layout.writing_height))
         if low <= layout.writing_height <= high or 0.85 < better / scale < 1.15:
             break
@@ -108,45 +119,21 @@ def _snap(scale: float) -> float:
 
 
 def _segment_at(page: Page, rotation: int, scale: float) -> Layout:
-    grey = rescale(page.image, scale, scale * page.pixel_aspect)
-    darkness = measure_darkness(np.ascontiguousarray(np.rot90(grey, -rotation // 90)))
+    def upright(image: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(np.rot90(image, -rotation // 90))
+
+    grey, polarity = dark_on_light(upright(rescale(page.image, scale, scale * page.pixel_aspect)))
+    darkness, tint = measure_darkness(grey), None
+    if page._chroma is not None and not polarity.inverted:
+        zoom = min(1.0, scale * page.width / page._chroma.shape[1])
+        tint = measure_tint(upright(rescale(page._chroma, zoom, zoom)), darkness)
+        for box in polarity.bands:
+            x, y, across, down = (round(v * len(tint) / len(grey)) for v in box)
+            tint[y : y + down, x : x + across] = NO_TINT
     ink, slope = separate_ink(darkness)
-    # Of each blank band, one row is enough to keep the ink on its two sides apart.
-    inked = ink.max(axis=1) > 0
-    kept_rows = np.flatnonzero(inked | np.append(True, inked[:-1])).astype(np.int32)
-    ink = ink[kept_rows]
-    count, labels = cv2.connectedComponents(ink)
-
-    # OpenCV's own statistics visit every pixel of paper; these visit the ink alone.
-    where = np.flatnonzero(ink.view(bool))
-    owner = labels.ravel()[where].astype(np.min_scalar_type(count))
-    areas = np.bincount(owner, minlength=count)[1:]
-    where = where[np.argsort(owner, kind="stable")].astype(np.int32)
-    rows = where // ink.shape[1]
-    columns = where - rows * ink.shape[1]
-    rows = kept_rows[rows]
-    starts = np.cumsum(areas) - areas
-    left, top = np.minimum.reduceat(columns, starts), rows[starts]
-    width = np.maximum.reduceat(columns, starts) - left + 1
-    height = rows[starts + areas - 1] - top + 1
-
-    writing = _writing_height(width, height, areas)
-    solid = areas >= max(5, 0.016 * writing**2)
-    keep = solid & (height >= 3) & (np.maximum(width, height) >= 0.25 * writing)
-    kept = np.repeat(keep, areas)
-    boxes = np.column_stack([left, top, width, height])[keep]
+    components = Components.of(ink)
+    height = components.writing_height()
     return Layout(
-        page, rotation, darkness.inverted, darkness.image, writing, slope,
-        boxes, areas[keep], rows[kept], columns[kept],
+        page, rotation, polarity, darkness.image, height, slope,
+        *components.without_specks(height), tint,
     )  # fmt: skip
-
-
-def _writing_height(width: np.ndarray, height: np.ndarray, areas: np.ndarray) -> float:
-    """About the height of a digit: an upper quantile, since many letters have no ascender."""
-    letter = (height >= 5) & (areas >= 14) & (width < 15 * height) & (height < 15 * width)
-    letter &= (areas < 0.6 * width * height) | (height > 2 * width)  # not a halftone's dots
-    if not letter.any():
-        return float(_GOOD_HEIGHT)
-    order = np.argsort(height[letter])
-    weight = np.cumsum(np.sqrt(areas[letter][order]))
-    return float(np.interp(0.65 * weight[-1], weight, height[letter][order]))

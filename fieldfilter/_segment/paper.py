@@ -1,10 +1,13 @@
-"""Take the paper out of a page: polarity, uneven light, borders and faint ink."""
+"""Take the paper out of a page: uneven light, borders and faint ink."""
 
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from fieldfilter._segment.scaling import rescale
+
+NO_TINT = 128
 INK_LEVEL = 200  # the darkness of a typical stroke, after normalising
 _PAPER_CELL = 8
 _LEAST_CONTRAST = 16
@@ -13,27 +16,14 @@ _LEAST_CONTRAST = 16
 class Darkness(NamedTuple):
     image: np.ndarray  # uint8: 0 is paper, and strokes are near INK_LEVEL
     floor: int  # anything paler is noise
-    inverted: bool
-
-
-def rescale(image: np.ndarray, scale_x: float, scale_y: float) -> np.ndarray:
-    """Resize without aliasing. Halving first is several times faster than one area resize."""
-    height, width = image.shape
-    size = max(1, round(width * scale_x)), max(1, round(height * scale_y))
-    while image.shape[1] >= 2 * size[0] - 1 > 1 and image.shape[0] >= 2 * size[1] - 1 > 1:
-        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    if image.shape[::-1] == size:
-        return image
-    return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
+    gain: float  # levels of darkness per grey level
 
 
 def measure_darkness(grey: np.ndarray) -> Darkness:
     """How much darker than its paper each pixel is, relative to the page's own ink."""
-    inverted = _is_light_on_dark(grey)
-    if inverted:
-        grey = cv2.bitwise_not(grey)
     blank = _paper(grey)
-    darkness = cv2.divide(blank - grey, blank, scale=255)  # 0 / 0 is 0
+    darkness = blank - grey
+    cv2.divide(darkness, blank, darkness, 255)  # 0 / 0 is 0
 
     sample = np.ascontiguousarray(darkness[::3, ::3] if darkness.size > 100_000 else darkness)
     below = np.cumsum(cv2.calcHist([sample], [0], None, [256], [0, 256]).ravel())
@@ -44,19 +34,16 @@ def measure_darkness(grey: np.ndarray) -> Darkness:
     stroke = np.searchsorted(below, below[split] + 0.7 * (below[-1] - below[split]))
     gain = INK_LEVEL / max(int(stroke - paper), 2 * _LEAST_CONTRAST)
     floor = max(0.17 * INK_LEVEL, gain * max(noise, 0.6 * _LEAST_CONTRAST))
-    normalised = cv2.addWeighted(darkness, gain, darkness, 0, -gain * float(paper))
-    return Darkness(normalised, round(min(floor, 0.6 * INK_LEVEL)), inverted)
+    normalised = cv2.addWeighted(darkness, gain, darkness, 0, -gain * float(paper), darkness)
+    brightness = max(float(np.median(blank[::32, ::32])), _LEAST_CONTRAST)
+    return Darkness(normalised, round(min(floor, 0.6 * INK_LEVEL)), gain * 255 / brightness)
 
 
-def _is_light_on_dark(grey: np.ndarray) -> bool:
-    """Strokes are the minority everywhere, so they stand out from the local median."""
-    step = max(1, min(grey.shape) // 40, max(grey.shape) // 200)
-    sample = np.ascontiguousarray(grey[:: min(step, 8), :: min(step, 8)])
-    if min(sample.shape) < 5:
-        return False
-    difference = sample.astype(np.float32) - cv2.medianBlur(sample, 5)
-    cubes = difference * difference * difference
-    return bool(cubes[cubes > 0].sum() > -2 * cubes[cubes < 0].sum() + 1e4)
+def measure_tint(chroma: np.ndarray, darkness: Darkness) -> np.ndarray:
+    """Cb and Cr against the paper's, on the scale of the darkness, with NO_TINT for none."""
+    paper = np.median(chroma[::8, ::8], axis=(0, 1))
+    levels = NO_TINT + darkness.gain * (np.arange(256)[:, None] - paper)
+    return cv2.LUT(chroma, levels.clip(0, 255).round().astype(np.uint8)[None])
 
 
 def _paper(grey: np.ndarray) -> np.ndarray:

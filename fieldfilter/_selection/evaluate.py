@@ -14,7 +14,7 @@ from fieldfilter._fields.rule import FieldRule
 from fieldfilter._fields.syntax import Syntax, parse_fields
 from fieldfilter._pages.read import page_at, read_pages
 from fieldfilter._pool.pool import Pool, PoolPath
-from fieldfilter._regions.decide import NO_FILTER
+from fieldfilter._regions.work import NO_FILTER
 from fieldfilter._selection.metrics import (
     TRUE,
     f_measure,

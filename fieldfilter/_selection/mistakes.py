@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fieldfilter._datasets.keyed import column_key
 from fieldfilter._fields.syntax import bare
 from fieldfilter._pages.read import page_at
-from fieldfilter._regions.decide import NO_FILTER
+from fieldfilter._regions.work import NO_FILTER
 from fieldfilter._selection.evaluate import pages_of
 from fieldfilter._selection.misses import MISREAD, REFUSED, REJECTED, likeliest_text, where_lost
 from fieldfilter._selection.trial import Attempt, Trial

@@ -14,7 +14,7 @@ from fieldfilter._datasets.numbers import Number
 from fieldfilter._fields.lines import Line
 from fieldfilter._fields.syntax import Syntax, bare
 from fieldfilter._pool.pool import Pool
-from fieldfilter._regions.decide import decide
+from fieldfilter._regions.work import PageWork
 from fieldfilter._selection.metrics import FOUND, RIGHT, TRUE
 from fieldfilter._selection.misses import STAGES, where_lost
 from fieldfilter._selection.pipelines import as_field, is_stock
@@ -63,9 +63,9 @@ class Trial:
 
     def attempts(self, page: Page) -> Iterator[Attempt]:
         """One for each member. They share the page's features and its readings."""
-        page_features = self.pool.describe(page)
+        work = PageWork(self.pool, page)
         for member in self.members:
-            result = decide(self.pool, member, page_features)
+            result = work.result(member)
             start = time.perf_counter()
             fields = [as_field(field) for field in self.pipeline(result)]
             if is_stock(self.pipeline):

@@ -1,0 +1,71 @@
+"""The connected components of an ink mask, and the size of their writing."""
+
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+
+USUAL_HEIGHT = 28  # pixels of writing height that the working image aims at
+
+
+class Components(NamedTuple):
+    boxes: np.ndarray  # (n, 4) x, y, width, height
+    areas: np.ndarray  # (n,)
+    rows: np.ndarray  # with `columns`, every pixel of component 0, then of 1, and so on
+    columns: np.ndarray
+
+    @classmethod
+    def of(cls, ink: np.ndarray) -> Self:
+        """From a 0/1 uint8 mask."""
+        # Of each blank band, one row is enough to keep the ink on its two sides apart.
+        inked = ink.max(axis=1) > 0
+        kept_rows = np.flatnonzero(inked | np.append(True, inked[:-1])).astype(np.int32)
+        ink = ink[kept_rows]
+        count, labels = cv2.connectedComponents(ink)
+
+        # OpenCV's own statistics visit every pixel of paper; these visit the ink alone.
+        where = np.flatnonzero(ink.view(bool))
+        owner = labels.ravel()[where].astype(np.min_scalar_type(count))
+        areas = np.bincount(owner, minlength=count)[1:]
+        where = where[np.argsort(owner, kind="stable")].astype(np.int32)
+        rows = where // ink.shape[1]
+        columns = where - rows * ink.shape[1]
+        rows = kept_rows[rows]
+        starts = np.cumsum(areas) - areas
+        left, top = np.minimum.reduceat(columns, starts), rows[starts]
+        width = np.maximum.reduceat(columns, starts) - left + 1
+        height = rows[starts + areas - 1] - top + 1
+        return cls(np.column_stack([left, top, width, height]), areas, rows, columns)
+
+    def only(self, which: np.ndarray) -> "Components":
+        pixels = np.repeat(which, self.areas)
+        return Components(
+            self.boxes[which], self.areas[which], self.rows[pixels], self.columns[pixels]
+        )
+
+    def without(self, pixels: np.ndarray) -> "Components":
+        """Less some of `rows` and `columns`. Only the components that lose any are cut again."""
+        touched = np.logical_or.reduceat(pixels, np.cumsum(self.areas) - self.areas)
+        left_over = np.repeat(touched, self.areas) & ~pixels
+        kept, rows, columns = self.only(~touched), self.rows[left_over], self.columns[left_over]
+        if not len(rows):
+            return kept
+        ink = np.zeros((rows.max() + 1, columns.max() + 1), np.uint8)
+        ink[rows, columns] = 1
+        return Components(*map(np.concatenate, zip(kept, Components.of(ink), strict=True)))
+
+    def without_specks(self, writing_height: float) -> "Components":
+        width, height = self.boxes[:, 2:].T
+        solid = self.areas >= max(5, 0.016 * writing_height**2)
+        return self.only(solid & (height >= 3) & (np.maximum(width, height) >= writing_height / 4))
+
+    def writing_height(self) -> float:
+        """About the height of a digit: an upper quantile, since many letters have no ascender."""
+        (width, height), areas = self.boxes[:, 2:].T, self.areas
+        letter = (height >= 5) & (areas >= 14) & (width < 15 * height) & (height < 15 * width)
+        letter &= (areas < 0.6 * width * height) | (height > 2 * width)  # not a halftone's dots
+        if not letter.any():
+            return float(USUAL_HEIGHT)
+        order = np.argsort(height[letter])
+        weight = np.cumsum(np.sqrt(areas[letter][order]))
+        return float(np.interp(0.65 * weight[-1], weight, height[letter][order]))
