@@ -2,61 +2,169 @@
 
     python training/shipped_pool.py DATA WORK
 
-DATA holds csafe/, poilus/ and swiss_digits.npz. WORK keeps the checkpoint: run the command again
-to resume. It needs the `network` extra, and the fonts that models/README.md lists.
+DATA holds the corpora of models/README.md, which also lists the fonts. WORK keeps the checkpoints:
+run the command again to resume. It needs the `network` extra.
 """
 
+import dataclasses
+import multiprocessing
 import shutil
 import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
+import cv2
+import torch
+from joblib import Memory
+from msgspec.structs import replace
 
-from fieldfilter._cli import main as fieldfilter
-from fieldfilter._pool.versions import current_folder
+from fieldfilter._datasets.coco import read_coco
+from fieldfilter._pool.manifest import MANIFEST
+from fieldfilter._pool.pool import Pool
+from fieldfilter_training._job.networks import Networks, sheets_of
+from fieldfilter_training._job.reading import calibrate
+from fieldfilter_training._job.settings import Settings
+from fieldfilter_training._job.split import Sample, Split, as_samples, split_writers
+from fieldfilter_training._job.train import train
+from fieldfilter_training._networks import courses
+from fieldfilter_training._networks.fit import Course, fit
+from fieldfilter_training._synthesis.material import Material, is_held_out, load_material
+from fieldfilter_training._synthesis.pages import write_pages
+from fieldfilter_training._synthesis.sheets import Sheet
+from fieldfilter_training._synthesis.writing import Scribe
+from fieldfilter_training._workers import LocalWorkers
 
-HELD_OUT_WRITERS = "0018", "0019", "0020", "0021"  # their digits compose the benchmark's fields
+MODELS = Path(__file__).parents[1] / "models"
+FIRST_POOL = MODELS / "1.0"  # its detector is where this one starts
+STEPS = {"detector": 43_000, "recognizer": 22_500}
+SYNTHETIC_PAGES = 40
+CORPORA = "csafe", "poilus"
+WRITING = "pen/train.npz", "mnist_digits.npz", "swiss_digits.npz", "lectaurep/train/labels.csv"
 FONTS = """
-    BecauseWeBuild-Regular BecauseWeConnect-Regular BecauseWeCreate-Regular
-    BecauseWeOrganize-Regular Breip Carlito-Regular ComicNeue-LightItalic ComicNeue-Regular
-    DancingScript-Regular Ecolier-court Havana-Regular Humor-Sans KaushanScript-Regular
-    KleeOne-Regular Kristi LiberationMono-Regular LiberationSans-Bold LiberationSans-Regular
-    LiberationSerif-Regular NanumBarunpenR NanumBrush NanumPen Rufscript010 TomsonTalks YOzRSF
-    YOzRSXM YOzRS_i YuseiMagic-Regular dkg kiloji_p setofont
-""".split()  # noqa: SIM905
+    LiberationSans-Regular, LiberationSans-Bold, LiberationSans-Italic,
+    LiberationSansNarrow-Regular, LiberationSansNarrow-Bold, LiberationSerif-Regular,
+    LiberationSerif-Bold, LiberationSerif-Italic, LiberationSerif-BoldItalic,
+    LiberationMono-Regular, LiberationMono-Bold, texgyreheros-regular, texgyreheros-bold,
+    texgyretermes-regular, texgyretermes-bold, texgyrecursor-regular, texgyrecursor-bold,
+    texgyrepagella-regular, texgyreschola-regular, texgyreschola-bold, texgyrebonum-regular,
+    texgyreadventor-regular, Carlito-Regular, Caladea-Regular, EBGaramond12-Regular,
+    Vollkorn-Regular, LinBiolinum_R, OpenSans-Regular, OpenSans-CondBold, Lato-Light,
+    Roboto-Medium, OCRB, cmuntt, cmunrm, ComicNeue-Regular, ComicNeue-LightItalic, Humor-Sans,
+    Courier Prime, Courier Prime Bold
+"""
 
 
-def main(data: Path, work: Path) -> int:
-    installed = {path.stem: path for path in sorted(Path("/usr/share/fonts").rglob("*.[ot]tf"))}
-    if missing := [name for name in FONTS if name not in installed]:
+def glyph_files(data: Path) -> list[Path]:
+    folders = Path("/usr/share/fonts"), Path("/usr/share/texmf/fonts")
+    installed = {path.stem: path for own in folders for path in sorted(own.rglob("*.[ot]tf"))}
+    fonts = [name.strip() for name in FONTS.split(",")]
+    if missing := [name for name in fonts if name not in installed]:
         sys.exit(f"fonts not installed: {', '.join(missing)}; see models/README.md")
-    work.mkdir(parents=True, exist_ok=True)
-    digits = work / "swiss_digits.npz"
-    with np.load(data / "swiss_digits.npz") as every:
-        kept = ~np.isin(every["writers"], HELD_OUT_WRITERS)
-        np.savez(digits, **{name: every[name][kept] for name in every})
+    return [*(data / name for name in WRITING), *(installed[name] for name in fonts)]
 
-    corpora = data / "csafe", data / "poilus"
-    status = fieldfilter(
-        [
-            "train",
-            *(str(corpus / "train") for corpus in corpora),
-            *(f"--validation={corpus / 'val'}" for corpus in corpora),
-            *(f"--glyphs={path}" for path in (digits, *map(installed.get, FONTS))),
-            *("--network=new", "--method=nsga2", "--method=level-set", "--resume"),
-            "--generations=25",
-            f"--out={work / 'pool'}",
-        ]
+
+def folders(data: Path, part: str) -> list[Path]:
+    return [data / corpus / part for corpus in CORPORA]
+
+
+def split_of(data: Path) -> Split:
+    samples = (as_samples(read_coco(folders(data, part))) for part in ("train", "val"))
+    return split_writers(*samples, [], [], [])
+
+
+def training_pages(data: Path) -> list[Sample]:
+    return split_of(data).training
+
+
+def material_of(data: Path, held_out: bool) -> Material:
+    return load_material(glyph_files(data), lambda writer: is_held_out(writer) == held_out)
+
+
+def real_sheets(data: Path) -> list[Sheet]:
+    return sheets_of(training_pages(data), Pool.load(FIRST_POOL), LocalWorkers(), progress)
+
+
+def progress(stage: str, total: int) -> Callable[[int], None]:
+    done = 0
+
+    def advance(steps: int) -> None:
+        nonlocal done
+        before, done = done, done + steps
+        if 50 * done // total > 50 * before // total and (total > 1000 or done == total):
+            print(f"{time.strftime('%X')} {stage}: {done} of {total}", flush=True)
+
+    return advance
+
+
+def learn(name: str, course: Course, work: Path) -> None:
+    fit(course, work / f"{name}.pt", progress(name, course.steps))
+
+
+def main(data: Path, work: Path) -> None:
+    cv2.setNumThreads(1)
+    torch.set_num_threads(1)
+    kept = Memory(work / "cache", verbose=0).cache
+    sheets = kept(real_sheets)(data)
+    scribe = Scribe(kept(material_of)(data, False), [sheet.hand for sheet in sheets])
+    lessons = {name: courses.Lessons(sheets, scribe, steps, 0) for name, steps in STEPS.items()}
+    first = Pool.load(FIRST_POOL).detector
+    plan = {
+        "detector": courses.detector_course(lessons["detector"], first)._replace(
+            rate=courses.FULL_RATE
+        ),
+        "recognizer": courses.recognizer_course(lessons["recognizer"], None),
+    }
+    # Composing holds Python's lock, so each network gets a process.
+    fork = multiprocessing.get_context("fork")
+    learners = [fork.Process(target=learn, args=(*own, work), daemon=True) for own in plan.items()]
+    for learner in learners:
+        learner.start()
+    for learner in learners:
+        learner.join()
+    for name, course in plan.items():
+        learn(name, course, work)  # it only reads the finished checkpoint
+
+    def provenance(name: str, started_from: str | None) -> dict[str, object]:
+        names = [*WRITING, *(path.name for path in glyph_files(data)[len(WRITING) :])]
+        return {
+            "command": "training/shipped_pool.py", "steps": STEPS[name], "seed": 0,
+            "pages": len(sheets), "glyphs": names, "started_from": started_from,
+        }  # fmt: skip
+
+    # The real pages have no forms, print or long numbers, so synthetic ones join them to fit
+    # the members.
+    write_pages(work / "synthetic" / "train", scribe, SYNTHETIC_PAGES, "train")
+    composed = as_samples(read_coco([work / "synthetic" / "train"]))
+    learnt = sorted(sample.digest for sample in (*training_pages(data), *composed))
+    networks = Networks(
+        courses.as_detector(plan["detector"], learnt, provenance("detector", first.entry.sha256)),
+        courses.as_recognizer(plan["recognizer"], None, provenance("recognizer", None)),
     )
-    if status == 0:
-        models = Path(__file__).parents[1] / "models"
-        for old in models.glob("*.onnx"):
-            old.unlink()
-        shutil.copytree(current_folder(work / "pool"), models, dirs_exist_ok=True)
-    return status
+    shutil.rmtree(work / "pool" / "versions", ignore_errors=True)
+    (work / "pool" / "current.json").unlink(missing_ok=True)
+    settings = Settings(
+        data=[*folders(data, "train"), work / "synthetic" / "train"], out=work / "pool",
+        validation=folders(data, "val"), check=None,
+        methods=["nsga2", "level-set"], min_tpr=0.97, population=24, generations=10, seed=0,
+        pool=FIRST_POOL, network="keep", steps=None, glyphs=[], jobs=2, scheduler=None,
+        resume=False,
+    )  # fmt: skip
+    train(settings, progress, networks)
+    pool = Pool.load(work / "pool")
+    split = split_of(data)
+    # Wills of 1914 are far harder to read than today's mail, and would make it seem doubtful.
+    modern = [s for s in (*split.validation, *split.fresh) if "csafe" in s.page.path.parts]
+    uncalibrated = dataclasses.replace(pool, recognizer=networks.recognizer)
+    calibration = calibrate(uncalibrated, modern, LocalWorkers(2), progress)
+    recognizer = replace(pool.manifest.recognizer, calibration=calibration)
+    for old in MODELS.glob("*.onnx"):
+        old.unlink()
+    shutil.copytree(pool.path, MODELS, dirs_exist_ok=True)
+    (MODELS / MANIFEST).write_bytes(replace(pool.manifest, recognizer=recognizer).to_json())
 
 
 if __name__ == "__main__":
     if len(sys.argv) != 3:
         sys.exit(__doc__)
-    sys.exit(main(Path(sys.argv[1]), Path(sys.argv[2])))
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

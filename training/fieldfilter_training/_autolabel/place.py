@@ -11,7 +11,7 @@ from fieldfilter._fields.rule import FieldRule
 from fieldfilter._fields.shape import SEPARATORS, bare
 from fieldfilter._fields.syntax import parse_fields
 from fieldfilter._pool.pool import Pool
-from fieldfilter._regions.decide import NO_FILTER, decide
+from fieldfilter._regions.work import NO_FILTER, PageWork
 from fieldfilter._types import Box, FilterResult, Page, Reader, overlap
 
 _KNOWN_ODDS = 4.0  # for each character of a value that is known to be on the page
@@ -38,8 +38,7 @@ class Placed(NamedTuple):
 
 class PageSearch:
     def __init__(self, pool: Pool, page: Page, reader: Reader | None) -> None:
-        self._pool, self._reader = pool, reader
-        self._described = pool.describe(page)
+        self._work, self._reader = PageWork(pool, page), reader
         self._results: dict[str, FilterResult] = {}
         members = pool.manifest.members
         self._permissive = max(members, key=lambda member: (member.tpr, member.fpr)).id
@@ -91,7 +90,7 @@ class PageSearch:
 
     def _result(self, member: str) -> FilterResult:
         if member not in self._results:
-            self._results[member] = decide(self._pool, member, self._described)
+            self._results[member] = self._work.result(member)
         return self._results[member]
 
 

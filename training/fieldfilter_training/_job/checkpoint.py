@@ -69,9 +69,8 @@ class Checkpoint:
     def _work(self) -> list[Path]:
         return [path for pattern in _WORK for path in self.folder.glob(pattern)]
 
-    @property
-    def network(self) -> Path:
-        return self.folder / "network.pt"
+    def network(self, name: str) -> Path:
+        return self.folder / f"network-{name}.pt"
 
     def ratings(self) -> Ratings:
         path = self.folder / "search.json"

@@ -15,7 +15,7 @@ from fieldfilter._pool.pool import score_rows
 from fieldfilter._pool.session import Session
 from fieldfilter._selection.roc import non_dominated
 from fieldfilter_training._front.svm import FrontMember
-from fieldfilter_training._job.rating import rate
+from fieldfilter_training._job.rating import loss, rate
 from fieldfilter_training._job.rows import Rows
 from fieldfilter_training._level_set.estimator import LevelSetClassifier
 from fieldfilter_training._onnx import export_member
@@ -25,7 +25,7 @@ log = logging.getLogger("fieldfilter.training")
 BETAS = np.geomspace(0.5, 256, 37).round(2).tolist()
 _MOST_MEMBERS = {"nsga2": 20, "level-set": 10}
 _PREFIXES = {"nsga2": "svm", "level-set": "ls"}
-_LEARNING_ROWS = 1200, 2400  # digits and outliers; twice as many fit slower, and no better
+_LEARNING_ROWS = 1200, 2400  # digits and outliers; the time to fit grows with their square
 _SEARCH_OUTLIERS = 20_000
 _VERIFIED_ROWS = 2000
 _TOLERANCE = 1e-2
@@ -68,12 +68,20 @@ def sweep_level_sets(
 
 def export_front(
     method: str,
-    estimators: Sequence[FrontMember] | Sequence[LevelSetClassifier],
+    estimators: Sequence[FrontMember | LevelSetClassifier],
     validation: Rows,
     fresh: Rows | None,
     min_tpr: float,
+    least_fpr: float = 0,
 ) -> list[Exported]:
-    """The feasible, undominated members of one method, rated as the runtime will run them."""
+    """The feasible, undominated members of one method, rated as the runtime will run them.
+
+    If it can, one of them passes `least_fpr` of the outliers, even if that gains no digit here.
+    """
+    if least_fpr and estimators and isinstance(last := estimators[-1], FrontMember):
+        margins = last.decision_function(validation.features[~validation.positive])
+        shift = last.shift - np.quantile(margins, 1 - least_fpr, method="lower") + _TOLERANCE
+        estimators = [*estimators, FrontMember(last.scaler, last.svm, float(shift), 0, 0)]
     rated = []
     for estimator in estimators:
         session = Session(export_member(estimator, validation.features.shape[1]))
@@ -87,18 +95,39 @@ def export_front(
     steps = np.linspace(1, 0, _MOST_MEMBERS[method]) ** 1.3
     if len(front) > len(steps):
         front = [front[i] for i in np.unique(np.round((1 - steps) * (len(front) - 1)).astype(int))]
+    if front and front[-1][2].fpr < least_fpr:
+        front += sorted(
+            (one for one in rated if one[2].fpr >= least_fpr), key=lambda one: one[2].fpr
+        )[:1]
 
     exported = []
     for position, (estimator, session, rates) in enumerate(front):
         checksum = hashlib.sha256(session.model).hexdigest()
         name = f"{_PREFIXES[method]}-{position:02}-{checksum[:4]}"
         member = Member(
-            name, method, f"{name}.onnx", checksum, rates.tpr, rates.fpr, rates.numbers_whole,
-            rate(fresh, score_rows(session, fresh.features)) if fresh else None,
-            _parameters(estimator),
+            id=name, method=method, file=f"{name}.onnx", sha256=checksum,
+            tpr=rates.tpr, fpr=rates.fpr, numbers_whole=rates.numbers_whole,
+            fresh=rate(fresh, score_rows(session, fresh.features)) if fresh else None,
+            parameters=_parameters(estimator),
         )  # fmt: skip
         exported.append(Exported(member, session.model))
     return exported
+
+
+def default_member(exported: Sequence[Exported], digits: int, least_fpr: float) -> Member:
+    """By the validation pages alone: the fresh writers must rate it, and not have chosen it.
+
+    A member may win by luck. So of those within a standard error of the best, the SVM with the
+    mildest penalty is taken, which travels best to other mail.
+    """
+    members = [one.member for one in exported]
+    lax = [member for member in members if member.fpr >= least_fpr]
+    if not lax:
+        return max(members, key=lambda member: member.fpr)
+    best = min(lax, key=loss)
+    error = (best.tpr * (1 - best.tpr) / digits) ** 0.5
+    tied = [member for member in lax if loss(member) <= loss(best) + error]
+    return min(tied, key=lambda member: (member.parameters.get("c_positive", np.inf), loss(member)))
 
 
 def _agrees(estimator: Any, features: np.ndarray, scores: np.ndarray) -> bool:

@@ -1,4 +1,4 @@
-"""Put a finished pool beside the others, and point at it if it is no worse."""
+"""Put a finished pool beside the others, and point at it."""
 
 import json
 import shutil
@@ -16,16 +16,17 @@ from fieldfilter_training._job.checkpoint import only_job
 
 SUMMARY = "summary.json"
 
-# Two runs on the same data differ by about this much in `rating.loss`.
-NO_WORSE = 0.002
 
-
-def store_version(out: Path, draft: Path, manifest: Manifest, models: Mapping[str, bytes]) -> Pool:
-    """Write the pool aside, prove that it loads, then move it under `out` in one step."""
+def write_draft(draft: Path, manifest: Manifest, models: Mapping[str, bytes]) -> Pool:
     shutil.rmtree(draft, ignore_errors=True)
     for name, content in {**models, MANIFEST: manifest.to_json()}.items():
         write_atomically(draft / name, content)
-    pool = Pool.load(draft)
+    return Pool.load(draft)
+
+
+def store_version(out: Path, pool: Pool) -> Pool:
+    """Prove that a draft runs, then move it under `out` in one step."""
+    draft = pool.path
     for member in pool.ids:
         pool.warm(member)
     (out / VERSIONS).mkdir(exist_ok=True)

@@ -9,6 +9,7 @@ from fieldfilter_training._job.rows import Rows
 # Passing a tenth more of the outliers is worth keeping a hundredth more of the digits: a lost
 # digit loses its field, and a passed outlier only costs the reader time.
 _FPR_WEIGHT = 0.1
+LOSS_NOISE = 0.002  # two runs on the same data differ by about this much
 
 
 def rate(rows: Rows, scores: np.ndarray) -> Rates:

@@ -17,8 +17,7 @@ from fieldfilter._datasets.coco import LabelledPage
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._files import write_atomically
 from fieldfilter._pages.read import page_at
-from fieldfilter._pool.detector import Described, describe_page
-from fieldfilter._pool.session import Session
+from fieldfilter._pool.detector import Detector, PageFeatures
 from fieldfilter._types import Progress
 from fieldfilter_training import _labelling
 from fieldfilter_training._job.split import Sample
@@ -44,16 +43,16 @@ def page_tasks(samples: Sequence[Sample]) -> Iterator[PageTask]:
     return ((sample.page, sample.page.path.read_bytes()) for sample in samples)
 
 
-def describe_task(network: Session, task: PageTask) -> Described:
+def page_features(detector: Detector, task: PageTask) -> PageFeatures:
     page, content = task
     try:
-        return describe_page(page_at(content, page.index), network)
+        return detector(page_at(content, page.index))
     except FieldFilterError as error:
         raise FieldFilterError(f"{page.path}: {error}") from error
 
 
-def _page_rows(network: Session, task: PageTask) -> bytes:
-    layout, features, *_ = describe_task(network, task)
+def _page_rows(detector: Detector, task: PageTask) -> bytes:
+    layout, features, *_ = page_features(detector, task)
     labels = label_components(layout, task[0].numbers)
     known = labels.numbers != UNKNOWN
     buffer = io.BytesIO()
@@ -63,9 +62,9 @@ def _page_rows(network: Session, task: PageTask) -> bytes:
 
 
 def rows_of(
-    samples: Sequence[Sample], network: Session, workers: Workers, progress: Progress, stage: str
+    samples: Sequence[Sample], detector: Detector, workers: Workers, progress: Progress, stage: str
 ) -> Rows:
-    base = hashlib.sha256(network.model + _code_digest()).hexdigest()
+    base = hashlib.sha256(detector.session.model + _code_digest()).hexdigest()
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "fieldfilter")
     keys = (repr((base, sample.digest, sample.page.numbers)).encode() for sample in samples)
     paths = [folder / "features" / f"{hashlib.sha256(key).hexdigest()[:32]}.npz" for key in keys]
@@ -73,7 +72,7 @@ def rows_of(
     missing = [index for index, page in enumerate(pages) if not page]
     if missing:
         advance = progress(stage, len(missing))
-        with workers.holding(network) as run:
+        with workers.holding(detector) as run:
             computed = run(_page_rows, page_tasks([samples[index] for index in missing]))
             for index, content in zip(missing, computed, strict=True):
                 pages[index] = dict(np.load(io.BytesIO(content)))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 # Steps of each network's training per page, and their least and most.
-_STEPS = {"tune": (18, 100, 5_000), "new": (150, 300, 36_000)}
+_STEPS = {"tune": (6, 100, 3_000), "new": (100, 300, 22_000)}
 
 
 @dataclass(frozen=True)

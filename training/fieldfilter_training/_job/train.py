@@ -4,21 +4,25 @@ import hashlib
 import logging
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
+from msgspec.structs import replace
+
 from fieldfilter._datasets.coco import read_coco
 from fieldfilter._errors import FieldFilterError, needs_extra
-from fieldfilter._pool.manifest import Manifest, ModelFile, NetworkFile
+from fieldfilter._pool.detector import Detector
+from fieldfilter._pool.manifest import Manifest
 from fieldfilter._pool.pool import Pool
-from fieldfilter._pool.session import Session
 from fieldfilter._pool.versions import read_history
 from fieldfilter._types import Progress
 from fieldfilter_training._front.search import Problem, Ratings, search_front
-from fieldfilter_training._job import members, network, publish
+from fieldfilter_training._job import members, publish
 from fieldfilter_training._job.checkpoint import Checkpoint
-from fieldfilter_training._job.rating import loss, rate
+from fieldfilter_training._job.compare import publish_if_no_worse
+from fieldfilter_training._job.networks import Networks, networks_for, require_torch
+from fieldfilter_training._job.reading import calibrate
 from fieldfilter_training._job.rows import Rows, rows_of
 from fieldfilter_training._job.settings import Settings
 from fieldfilter_training._job.split import Sample, Split, as_samples, split_writers
@@ -26,25 +30,32 @@ from fieldfilter_training._workers import LocalWorkers, Workers
 
 log = logging.getLogger("fieldfilter.training")
 
-_NETWORK, _SPELLER = "network.onnx", "speller.onnx"
 
+def train(
+    settings: Settings, progress: Progress, networks: Networks | None = None
+) -> dict[str, Any]:
+    """Run the job. The summary that it returns is written to `out` too, also after a failure.
 
-def train(settings: Settings, progress: Progress) -> dict[str, Any]:
-    """Run the job. The summary that it returns is written to `out` too, also after a failure."""
+    `networks`, trained elsewhere on the same training pages, take the place of the base pool's.
+    """
     with publish.job_summary(settings.out) as summary, ExitStack() as stack:
         if settings.network != "keep":
-            network.require_torch()
+            require_torch()
         base = Pool.load(settings.pool)
         samples = _read_labels(settings)
         current = _current_pool(settings)
-        learnt = set() if settings.network == "new" else set(base.manifest.network.trained_on)
-        by_current = set(current.manifest.network.trained_on) if current else set()
+        detector = networks.detector if networks else base.detector
+        learnt = set() if settings.network == "new" else set(detector.entry.trained_on)
+        by_current = set(current.manifest.detector.trained_on) if current else set()
         split = split_writers(samples[0], samples[1], samples[2], learnt, by_current)
         checkpoint = Checkpoint.open(
             settings.out, _identity(settings, split, base), settings.resume
         )
         job = _Job(settings, split, checkpoint, _workers(settings, stack), progress)
-        summary.update(job.publish(job.build(base), current))
+        new = job.build(base, networks)
+        summary.update(
+            publish_if_no_worse(settings.out, new, current, split, job.workers, progress)
+        )
         checkpoint.discard()
     return summary
 
@@ -94,7 +105,7 @@ def _identity(settings: Settings, split: Split, base: Pool) -> dict[str, Any]:
     pages = [[(s.digest, s.writer, s.page.numbers) for s in part] for part in vars(split).values()]
     return _recipe(settings, split) | {
         "data": digest(pages),
-        "pool": [base.manifest.network.sha256, base.manifest.speller.sha256],
+        "pool": [base.manifest.detector.sha256, base.manifest.recognizer.sha256],
         "glyphs": digest([hashlib.sha256(path.read_bytes()).digest() for path in settings.glyphs]),
         "fieldfilter": version("fieldfilter"),
     }
@@ -108,22 +119,32 @@ class _Job:
     workers: Workers
     progress: Progress
 
-    def build(self, base: Pool) -> Pool:
+    def build(self, base: Pool, given: Networks | None) -> Pool:
         settings, split = self.settings, self.split
-        session, speller, trained_on = self._networks(base)
-        training = self._rows(split.training, session, "training")
-        validation = self._rows(split.validation, session, "validation")
-        fresh = self._rows(split.fresh, session, "fresh") if split.fresh else None
+        detector, recognizer = given or networks_for(
+            split.training, base, settings, self.checkpoint, self.workers, self.progress
+        )
+        training = self._rows(split.training, detector, "training")
+        validation = self._rows(split.validation, detector, "validation")
+        fresh = self._rows(split.fresh, detector, "fresh") if split.fresh else None
         if not validation.positive.any():
             raise members.infeasible(validation, settings.min_tpr)
         for name, rows in (("training", training), ("validation", validation)):
             if rows.positive.all() or not rows.positive.any():
                 raise FieldFilterError(f"the {name} pages must hold both digits and other ink")
 
+        # `label` boxes the keyed numbers, which are longer and more legible than the rest. So their
+        # TPR cannot show that a member may be stricter than the one that the job started from.
+        keyed_only = all(
+            n.machine_placed or n.loose for s in split.validation for n in s.page.numbers
+        )
+        least_fpr = keyed_only * base.manifest.members[base.ids.index(base.manifest.default)].fpr
         exported = []
         for method in settings.methods:
             estimators = self._fill(method, training, validation)
-            front = members.export_front(method, estimators, validation, fresh, settings.min_tpr)
+            front = members.export_front(
+                method, estimators, validation, fresh, settings.min_tpr, least_fpr
+            )
             if not front and len(settings.methods) > 1:
                 log.warning("no member of method %s reaches TPR %g", method, settings.min_tpr)
             exported += front
@@ -132,68 +153,25 @@ class _Job:
 
         parts = {"training": training, "validation": validation, "fresh": fresh}
         manifest = Manifest(
-            NetworkFile(_NETWORK, hashlib.sha256(session.model).hexdigest(), trained_on),
-            ModelFile(_SPELLER, hashlib.sha256(speller).hexdigest()),
+            detector.entry,
+            recognizer.entry,
             [one.member for one in exported],
-            # Not by the fresh writers: they rate this member, and judge it against the last pool's.
-            min((one.member for one in exported), key=loss).id,
+            members.default_member(exported, int(validation.positive.sum()), least_fpr).id,
             settings.min_tpr,
             float(validation.positive.mean()),
             self._provenance(parts, base),
         )
-        models = {_NETWORK: session.model, _SPELLER: speller}
+        models = {one.entry.file: one.session.model for one in (detector, recognizer)}
         models |= {one.member.file: one.model for one in exported}
-        return publish.store_version(
-            settings.out, self.checkpoint.folder / "pool", manifest, models
-        )
+        draft = self.checkpoint.folder / "pool"
+        # Confidence is calibrated on what the finished pool reads.
+        pool = publish.write_draft(draft, manifest, models)
+        calibration = calibrate(pool, split.validation, self.workers, self.progress)
+        manifest = replace(manifest, recognizer=replace(recognizer.entry, calibration=calibration))
+        return publish.store_version(settings.out, publish.write_draft(draft, manifest, models))
 
-    def publish(self, new: Pool, current: Pool | None) -> dict[str, Any]:
-        reason, comparison, better = "it is the first pool here", None, True
-        if current and current.path == new.path:
-            reason = "it is the current pool already"
-        elif current:
-            name = next(n for n in ("check", "fresh", "validation") if getattr(self.split, n))
-            pages, rates = getattr(self.split, name), {}
-            for side, pool in (("new", new), ("current", current)):
-                rows = self._rows(pages, pool.network, f"{name}, {side} pool")
-                rates[side] = rate(rows, pool.scores(pool.manifest.default, rows.features))
-            better = loss(rates["new"]) <= loss(rates["current"]) + publish.NO_WORSE
-            figures = [f"TPR {r.tpr:.4f} and FPR {r.fpr:.4f}" for r in rates.values()]
-            reason = (
-                f"it is {'no ' * better}worse than the current pool on the {len(pages)} {name} "
-                f"page(s): its default has {figures[0]}, against {figures[1]}"
-            )
-            comparison = {"pages": name} | {
-                s: asdict(r) | {"loss": loss(r)} for s, r in rates.items()
-            }
-        if better:
-            publish.point_at(self.settings.out, new)
-        return {
-            "status": "published" if better else "not_published",
-            "reason": reason,
-            "pool": new.fingerprint,
-            "path": str(new.path),
-            "previous": current and current.fingerprint,
-            "default": new.manifest.default,
-            "members": len(new.ids),
-            "comparison": comparison,
-        }
-
-    def _networks(self, base: Pool) -> tuple[Session, bytes, list[str]]:
-        """The feature network, the speller, and the pages that have trained them."""
-        settings = self.settings
-        inherited = [] if settings.network == "new" else base.manifest.network.trained_on
-        if settings.network == "keep":
-            return base.network, base.speller.model, inherited
-        samples = network.pages_for_network(self.split.training)
-        steps = settings.network_steps(len(self.split.training))
-        model, speller = network.train_networks(
-            samples, base, settings, steps, self.checkpoint, self.workers, self.progress
-        )
-        return Session(model), speller, sorted({*inherited, *(s.digest for s in samples)})
-
-    def _rows(self, samples: list[Sample], session: Session, name: str) -> Rows:
-        return rows_of(samples, session, self.workers, self.progress, f"Features ({name})")
+    def _rows(self, samples: list[Sample], detector: Detector, name: str) -> Rows:
+        return rows_of(samples, detector, self.workers, self.progress, f"Features ({name})")
 
     def _fill(self, method: str, training: Rows, validation: Rows) -> Any:
         settings = self.settings

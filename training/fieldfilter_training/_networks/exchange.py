@@ -2,38 +2,70 @@
 
 import logging
 import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import numpy as np
 import onnx
 import torch
 from onnx import numpy_helper
+from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
 
 from fieldfilter._errors import FieldFilterError
-from fieldfilter_training._networks.modules import DetectorNetwork, RecognizerNetwork
+from fieldfilter_training._networks.modules import DetectorNetwork
 from fieldfilter_training._onnx import IR_VERSION
 
 _OPSET = 18  # the oldest that PyTorch's exporter writes
+_FOR_TUNING = "float."  # the prefix of weights that the graph itself does not use
 
 
-def to_onnx(network: DetectorNetwork | RecognizerNetwork) -> bytes:
-    """Batch norm stays unfolded, for tuning; onnxruntime folds it when it loads the file."""
+class _Examples(CalibrationDataReader):
+    def __init__(self, batches: Iterable[np.ndarray]) -> None:
+        self._batches = iter(batches)
+
+    def get_next(self) -> dict[str, np.ndarray] | None:
+        return next(({"image": batch} for batch in self._batches), None)
+
+
+def to_onnx(network: torch.nn.Module, examples: Iterable[np.ndarray]) -> bytes:
+    """In 8 bits, which takes about half the time. `examples` show the activations' ranges."""
     free = torch.export.Dim.DYNAMIC
-    sides = {2: free, 3: free} if isinstance(network, DetectorNetwork) else {3: free}
+    sides = {0: free, 3: free} | ({2: free} if isinstance(network, DetectorNetwork) else {})
     network = network.to(memory_format=torch.contiguous_format).eval()
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it misses torchvision, aloud
-    with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(
-            network, (torch.zeros(1, 3, 32, 64),), input_names=["image"],
-            output_names=list(network.OUTPUTS), dynamic_shapes=(sides,), opset_version=_OPSET,
-            dynamo=True, optimize=False, verbose=False,
-        )  # fmt: skip
-    model = program.model_proto
+    logging.disable(logging.WARNING)  # the exporter and the quantizer both give advice
+    try:
+        with warnings.catch_warnings(action="ignore"), TemporaryDirectory() as folder:
+            program = torch.onnx.export(
+                network, (torch.zeros(2, 3, 32, 64),), input_names=["image"],
+                output_names=list(network.OUTPUTS), dynamic_shapes=(sides,),
+                opset_version=_OPSET, dynamo=True, verbose=False,
+            )  # fmt: skip
+            path = Path(folder, "network.onnx")
+            # With a bit to spare in the weights, CPUs without VNNI do not saturate.
+            quantize_static(
+                program.model_proto, path, _Examples(examples), per_channel=True, reduce_range=True,
+                activation_type=QuantType.QUInt8, weight_type=QuantType.QInt8,
+                extra_options={"CalibMovingAverage": True},
+            )  # fmt: skip
+            model = onnx.load(path)
+    finally:
+        logging.disable(logging.NOTSET)
     model.ir_version = IR_VERSION
     graph = model.graph
     # The exporter's notes hold stack traces, with the paths of the machine that ran it.
     for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
         del part.metadata_props[:]
     del graph.value_info[:]
+    graph.initializer.extend(
+        numpy_helper.from_array(value.half().numpy(), _FOR_TUNING + name)
+        for name, value in _weights(network).items()
+    )
     return bytes(model.SerializeToString(deterministic=True))
+
+
+def _weights(network: torch.nn.Module) -> dict[str, torch.Tensor]:
+    return {name: value for name, value in network.state_dict().items() if value.ndim}
 
 
 def load_weights(network: torch.nn.Module, model: bytes) -> None:
@@ -41,15 +73,16 @@ def load_weights(network: torch.nn.Module, model: bytes) -> None:
 
     Added channels start with no say, so the network computes what the stored one did.
     """
-    stored = {
-        tensor.name: torch.tensor(numpy_helper.to_array(tensor))
-        for tensor in onnx.load_from_string(model).graph.initializer
-    }
-    weights = {name: value for name, value in network.state_dict().items() if value.ndim}
+    tensors = onnx.load_from_string(model).graph.initializer
+    own = [t for t in tensors if t.name.startswith(_FOR_TUNING)] or tensors  # format 1 is all float
+    stored = {t.name.removeprefix(_FOR_TUNING): torch.tensor(numpy_helper.to_array(t)) for t in own}
+    weights = _weights(network)
     shared = weights.keys() & stored.keys()
     if len(shared) < len(weights) / 2 or any(
-        old > new for name in shared for old, new in zip(stored[name].shape, weights[name].shape, strict=False)
-    ):  # fmt: skip
+        old > new
+        for name in shared
+        for old, new in zip(stored[name].shape, weights[name].shape, strict=False)
+    ):
         raise FieldFilterError(
             "the pool's network has another architecture, so it cannot be tuned; "
             "use --network keep or --network new"

@@ -11,7 +11,7 @@ from fieldfilter._files import write_atomically
 from fieldfilter_training._networks.optimiser import Optimiser
 
 _CHECKPOINT_STEPS = 100
-_WARM_UP_STEPS, _DECAYING_SHARE = 100, 0.5
+_WARM_UP_STEPS, _DECAYING_SHARE = 100, 0.7
 
 
 class Course(NamedTuple):
@@ -39,7 +39,9 @@ def fit(course: Course, checkpoint: Path, advance: Callable[[int], None]) -> Non
         # The rate is level until it decays, so a run can be made longer while it is under way.
         warm_up = (step + 1) / min(_WARM_UP_STEPS, 0.1 * course.steps)
         optimiser.step(course.rate * min(1, warm_up, (1 - step / course.steps) / _DECAYING_SHARE))
-        if (step + 1) % _CHECKPOINT_STEPS == 0 or step + 1 == course.steps:
+        if (step + 1) % min(
+            _CHECKPOINT_STEPS, course.steps // 4 + 1
+        ) == 0 or step + 1 == course.steps:
             buffer = io.BytesIO()
             torch.save((network.state_dict(), optimiser.state_dict(), step + 1), buffer)
             write_atomically(checkpoint, buffer.getvalue())

@@ -7,16 +7,19 @@ import torch
 from torch.nn import functional
 
 from fieldfilter_training._networks.modules import DetectorNetwork, RecognizerNetwork
+from fieldfilter_training._networks.optimiser import fastest_precision
 from fieldfilter_training._synthesis.canvas import FIRST_DIGIT, NOT_DIGIT, SOME_DIGIT
 from fieldfilter_training._synthesis.crops import Crop
 from fieldfilter_training._synthesis.strips import Strip
-from fieldfilter_training._synthesis.texts import ALPHABET
+from fieldfilter_training._synthesis.texts import ALPHABET, SEPARATORS
 
 _DIGIT_WEIGHT, _NAME_WEIGHT, _ROTATION_WEIGHT = 2.0, 0.6, 0.04
 _ROTATED_WEIGHT = 12.0  # rotated crops are few, and the vote must not lean to upright
 _CLUTTER_WEIGHT, _WRITING_WEIGHT = 0.5, 2.0  # to erase writing is worse than to leave a frame
 _FRAME_NAME_WEIGHT, _STRAY_WEIGHT, _HANDWRITTEN_WEIGHT, _TEACHER_WEIGHT = 0.3, 0.5, 0.03, 2.0
 _CLASS_OF = {text: index for index, text in enumerate(ALPHABET)}
+_SEPARATORS = torch.tensor([_CLASS_OF[text] for text in SEPARATORS])
+_IMPOSSIBLE = -1e4  # a log probability
 _DIGITS = slice(_CLASS_OF["0"], _CLASS_OF["9"] + 1)
 
 
@@ -28,14 +31,9 @@ def _images(batch: Sequence[Crop] | Sequence[Strip]) -> torch.Tensor:
     return _stack(one.image for one in batch).contiguous(memory_format=torch.channels_last)
 
 
-def _quickly() -> torch.autocast:
-    """bfloat16 halves the time on a CPU that has it, and multiplies it on one that has not."""
-    return torch.autocast("cpu", torch.bfloat16, torch.ops.mkldnn._is_mkldnn_bf16_supported())
-
-
 def detector_loss(network: DetectorNetwork, batch: Sequence[Crop]) -> torch.Tensor:
     """Logistic losses over ink, with a little for naming digits and for which way is up."""
-    with _quickly():
+    with fastest_precision():
         maps = network.maps(_images(batch))
     targets = _stack(crop.target for crop in batch)[:, None]
     rotations = torch.tensor([crop.rotation for crop in batch])
@@ -79,11 +77,16 @@ def recognizer_loss(
     On composed strips the network is also held to a `teacher`, so that it forgets nothing.
     """
     images = _images(batch)
-    with _quickly():
+    with fastest_precision():
         logits, handwritten = (output[:, :, 0].float() for output in network(images))
     frames = logits.log_softmax(dim=1)
     read = [index for index, strip in enumerate(batch) if strip.span[1] > strip.span[0]]
-    spans = [frames[index, :, slice(*batch[index].span)].T for index in read]
+    # A keyed value leaves out its separators, so on real strips they pass for blanks.
+    lenient = frames.index_fill(1, _SEPARATORS, _IMPOSSIBLE)
+    lenient[:, 0] = frames[:, [0, *_SEPARATORS.tolist()]].logsumexp(dim=1)
+    spans = [
+        (frames if batch[i].composed else lenient)[i, :, slice(*batch[i].span)].T for i in read
+    ]
     loss = functional.ctc_loss(
         torch.nn.utils.rnn.pad_sequence(spans),
         torch.tensor([_CLASS_OF[text] for index in read for text in batch[index].text]),
@@ -105,7 +108,7 @@ def recognizer_loss(
 
     if teacher is not None:
         composed = torch.tensor([strip.composed for strip in batch])
-        with torch.no_grad(), _quickly():
+        with torch.no_grad(), fastest_precision():
             taught = teacher(images[composed])[0][:, :, 0].float().softmax(dim=1)
         loss += _TEACHER_WEIGHT * functional.kl_div(frames[composed], taught, reduction="sum")
     return loss / len(batch)

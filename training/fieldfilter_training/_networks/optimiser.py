@@ -1,7 +1,7 @@
 """Muon for the inner convolutions, and Adam for the rest.
 
 Muon (Jordan et al. 2024) steps along the momentum made orthogonal. PyTorch's own takes only
-matrices, and works in bfloat16, which most CPUs emulate slowly.
+matrices, and always works in bfloat16, which many CPUs emulate slowly.
 """
 
 from collections.abc import Iterable
@@ -12,6 +12,11 @@ import torch
 _MOMENTUM, _WEIGHT_DECAY = 0.9, 0.05
 _MUON_RATE = 2.5  # times Adam's
 _NEWTON_SCHULZ = 3.4445, -4.775, 2.0315
+
+
+def fastest_precision() -> torch.autocast:
+    """bfloat16 halves the time on a CPU that has it, and multiplies it on one that has not."""
+    return torch.autocast("cpu", torch.bfloat16, torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
 
 class Optimiser:
@@ -47,7 +52,9 @@ class Optimiser:
 def _orthogonal(matrix: torch.Tensor) -> torch.Tensor:
     a, b, c = _NEWTON_SCHULZ
     matrix = matrix / (matrix.norm() + 1e-7)
-    for _ in range(5):
-        gram = matrix @ matrix.T
-        matrix = a * matrix + (b * gram + c * gram @ gram) @ matrix
-    return matrix
+    with fastest_precision():
+        for _ in range(5):
+            gram = matrix @ matrix.T
+            polynomial = torch.addmm(gram, gram, gram, beta=b, alpha=c)
+            matrix = torch.addmm(matrix, polynomial, matrix, beta=a)
+    return matrix.float()

@@ -6,13 +6,14 @@ from random import Random
 import cv2
 import numpy as np
 
-from fieldfilter._segment.paper import INK_LEVEL, rescale
+from fieldfilter._segment.paper import INK_LEVEL
+from fieldfilter._segment.scaling import rescale
 from fieldfilter_training._synthesis.canvas import FRAME, HIGHLIGHT, MARK, PEN, PRINT, Canvas
 
 _BLACK, _BLUE, _RED = (25, 25, 28), (35, 55, 155), (195, 40, 45)
 _GREEN, _VIOLET = (30, 125, 70), (105, 55, 160)
 _COLOURS = {
-    PEN: [_BLACK] * 5 + [_BLUE] * 5 + [_RED, _RED, _GREEN],
+    PEN: [_BLACK] * 8 + [_BLUE] * 6 + [_RED, _RED, _GREEN],
     PRINT: [_BLACK] * 6 + [_BLUE, _RED],
     FRAME: [_BLACK] * 4 + [_BLUE, _RED, _GREEN],
     MARK: [_RED] * 4 + [_BLUE, _BLUE, _VIOLET, _VIOLET, _GREEN, _BLACK],
@@ -22,7 +23,7 @@ _COLOURS = {
 _TO_CHANNELS = np.array(
     [[0.299, 0.587, 0.114], [0.169, 0.331, -0.5], [-0.5, 0.419, 0.081]], np.float32
 )
-_IN_COLOUR, _IN_COLOUR_IF_MARKED = 0.25, 0.7
+_IN_COLOUR, _IN_COLOUR_IF_MARKED = 0.2, 0.8
 _NOISE_SIDE = 1024
 
 
@@ -72,7 +73,9 @@ def scan(
             tint *= random.uniform(0.25, 1.5) if name == FRAME else random.uniform(0.7, 1.7)
         if random.random() < (0.12 if name in (PEN, PRINT) else 0.45):
             patches = noise(random, shape, digit * random.uniform(0.1, 1.5))
-            ink *= (1 + random.uniform(0.1, 0.25 if name in (PEN, PRINT) else 0.5) * patches).clip(0, 1.2)  # fmt: skip
+            ink *= (1 + random.uniform(0.1, 0.25 if name in (PEN, PRINT) else 0.5) * patches).clip(
+                0, 1.2
+            )
         # Dyes darken each other, but less than they would darken paper.
         ink *= 1 - random.uniform(0.6, 0.9) * covered
         channels[: 3 if in_colour else 1] += tint[: 3 if in_colour else 1, None, None] * ink
@@ -105,14 +108,18 @@ def _blur_and_grain(
     # Small writing reaches the network enlarged from a few pixels.
     pixels = random.uniform(6.5, 15) if printed else random.uniform(10, 18)
     if pixels < digit and random.random() < (0.6 if printed else 0.15):
-        small = cv2.resize(image, None, fx=pixels / digit, fy=pixels / digit, interpolation=cv2.INTER_AREA)  # fmt: skip
+        small = cv2.resize(
+            image, None, fx=pixels / digit, fy=pixels / digit, interpolation=cv2.INTER_AREA
+        )
         image = cv2.resize(small, shape[::-1]) * random.uniform(1, 1.3)
     elif not gently:
-        image = cv2.GaussianBlur(image, (3, 3), random.uniform(0.25, 0.75))
+        image = cv2.GaussianBlur(image, (3, 3), random.uniform(0.2, 0.85))
     if random.random() < 0.6:
         image = image + random.uniform(0, 0.07) * noise(random, shape, random.choice([1, 2]))
     if random.random() < 0.25:
-        image = image + random.uniform(0, 0.07) * noise(random, shape, digit * random.uniform(0.3, 2))  # fmt: skip
+        image = image + random.uniform(0, 0.07) * noise(
+            random, shape, digit * random.uniform(0.3, 2)
+        )
     if random.random() < 0.08:
         image = np.maximum(image, (noise(random, shape, 2) - random.uniform(1.9, 2.5)) * 2)
     return np.asarray(image.clip(0, 255 / INK_LEVEL))

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from fieldfilter._segment.paper import INK_LEVEL
-from fieldfilter_training._synthesis.writing import Run
+from fieldfilter_training._synthesis.runs import Run
 
 # Values of a target map. The digit d is FIRST_DIGIT + d.
 NO_TARGET, NOT_DIGIT, SOME_DIGIT, FIRST_DIGIT = range(4)
@@ -102,4 +102,4 @@ def _wobble(random: Random, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, n
         phase = random.uniform(-along, along) * x + random.uniform(-across, across) * y
         return np.asarray(height * random.random() * np.sin(phase + random.uniform(0, math.tau)))
 
-    return x + wave(0.07, 5, 6), y + wave(0.07, 5, 5) + wave(0.13, 0.9, 0)
+    return x + wave(0.08, 5, 6), y + wave(0.09, 5, 5) + wave(0.13, 0.9, 0)

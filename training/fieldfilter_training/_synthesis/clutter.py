@@ -88,7 +88,9 @@ def draw_paper(random: Random, canvas: Canvas, baseline: float, pitch: float, sl
     dash = _dash(random, size, 0.15)
     if squared:
         pitch = size * random.triangular(0.5, 2.2, 1.1)
-    first = baseline + (random.uniform(0, pitch) if random.random() < 0.3 else random.gauss(0.06, 0.1) * size)  # fmt: skip
+    first = baseline + (
+        random.uniform(0, pitch) if random.random() < 0.3 else random.gauss(0.06, 0.1) * size
+    )
     slope += random.gauss(0, 0.008)
     for y in np.arange(first % pitch - 2 * pitch, height + 2 * pitch, pitch):
         _rule(image, (0, y), (width, y + slope * width), thickness, dash)
@@ -100,7 +102,7 @@ def draw_paper(random: Random, canvas: Canvas, baseline: float, pitch: float, sl
 
 def draw_mark(random: Random, canvas: Canvas, span: Span, baseline: float, size: float) -> None:
     """What a clerk does to a number."""
-    kind = random.choices(["highlight", "underline", "strike", "ring", "stamp"], [3, 2, 2, 3, 5])[0]
+    kind = random.choices(["highlight", "underline", "strike", "ring", "stamp"], [2, 1, 2, 3, 8])[0]
     left, right = span[0] - size * random.uniform(0, 0.7), span[1] + size * random.uniform(0, 0.7)
     middle, thickness = baseline - size / 2, _thickness(random, size) + random.randint(0, 1)
     if kind == "highlight":
@@ -109,7 +111,7 @@ def draw_mark(random: Random, canvas: Canvas, span: Span, baseline: float, size:
         corners = [(left, top), (right, top + tilt), (right, bottom + tilt), (left, bottom)]
         cv2.fillConvexPoly(canvas.layer(HIGHLIGHT), np.array(corners, np.int32), INK_LEVEL)
     elif kind == "stamp":
-        centre = random.uniform(left, right), middle + random.gauss(0, 0.7 * size)
+        centre = random.uniform(left, right), middle + random.gauss(0, 0.5 * size)
         _draw_stamp(random, canvas.layer(MARK), centre, size)
     elif kind == "ring":
         angles = np.linspace(0, math.tau * random.uniform(0.95, 1.15), 40) + random.uniform(0, 7)
@@ -121,8 +123,8 @@ def draw_mark(random: Random, canvas: Canvas, span: Span, baseline: float, size:
         level = middle if kind == "strike" else baseline + 0.15 * size
         for again in range(random.choice([1, 1, 1, 2]) if kind == "underline" else 1):
             x = np.linspace(left, right, 12)
-            ends = (level + size * (random.gauss(0, 0.15) + 0.2 * again) for _ in range(2))
-            y = np.linspace(*ends, 12) + 0.06 * size * random.random() * np.sin(x / size)
+            start, end = (level + size * (random.gauss(0, 0.15) + 0.2 * again) for _ in range(2))
+            y = np.linspace(start, end, 12) + 0.06 * size * random.random() * np.sin(x / size)
             _path(canvas.layer(MARK), np.column_stack([x, y]), thickness)
 
 
@@ -135,16 +137,21 @@ def _draw_stamp(random: Random, image: np.ndarray, centre: Point, size: float) -
     for line in range(lines):
         text = "".join(random.choices(string.ascii_uppercase, k=random.randint(4, 9)))
         font = random.choice([cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_COMPLEX])
-        weight = max(1, round(letter * random.uniform(0.07, 0.2)))
+        weight = max(1, round(letter * random.uniform(0.07, 0.28)))
         scale = cv2.getFontScaleFromHeight(font, round(letter), 1)
         width = cv2.getTextSize(text, font, scale, weight)[0][0]
         origin = x - width // 2, round(y + letter * (1.5 * line - 0.75 * lines + 1.25))
         lettering = cv2.putText(np.zeros_like(stamp), text, origin, font, scale, INK_LEVEL, 1)
         stamp |= cv2.dilate(lettering, np.ones((weight // 2 + 1, weight // 2 + 1), np.uint8))
         widest = max(widest, width)
-    half = round(widest / 2 + 0.4 * letter), round(letter * (0.75 * lines + random.uniform(0.1, 0.6)))  # fmt: skip
+    half = (
+        round(widest / 2 + 0.4 * letter),
+        round(letter * (0.75 * lines + random.uniform(0.1, 0.6))),
+    )
     if random.random() < 0.55:
-        cv2.rectangle(stamp, (x - half[0], y - half[1]), (x + half[0], y + half[1]), INK_LEVEL, thickness)  # fmt: skip
+        cv2.rectangle(
+            stamp, (x - half[0], y - half[1]), (x + half[0], y + half[1]), INK_LEVEL, thickness
+        )
     else:
         radius = round(size * random.uniform(1.3, 3.3))
         for ring in (radius, round(0.8 * radius))[: random.randint(1, 2)]:

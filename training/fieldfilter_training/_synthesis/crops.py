@@ -11,16 +11,18 @@ from fieldfilter._segment.paper import INK_LEVEL
 from fieldfilter_training._synthesis import clutter
 from fieldfilter_training._synthesis.augmentation import scan
 from fieldfilter_training._synthesis.canvas import WRITING, Canvas
-from fieldfilter_training._synthesis.lines import Drawn, compose, draw_line
+from fieldfilter_training._synthesis.lines import compose, draw_line, write_into
 from fieldfilter_training._synthesis.sheets import SHEET_HEIGHT, Places, Sheet, warp
 from fieldfilter_training._synthesis.writing import Scribe
 
-WRITING_HEIGHT = 16
+WRITING_HEIGHT = 15
 CROP, BATCH = (48, 176), 24
 _FINER = 2  # a crop is drawn at this many times its size
 # Shares of the crops. Real digits teach the most, but a few of them would be learnt by heart.
-_MOST_ON_A_NUMBER, _MOST_VIEWS = 0.35, 30
-_ON_OTHER_INK, _PRINTED, _ROTATED = 0.3, 0.2, 0.07
+_MOST_ON_A_NUMBER, _MOST_VIEWS = 0.35, 90
+_ON_OTHER_INK, _PRINTED, _ROTATED = 0.55, 0.25, 0.05
+_WRITTEN_INTO = 0.7  # of those on other ink
+_WITH_A_NUMBER = 0.45  # of the composed lines
 _INKED = 0.2 * INK_LEVEL
 
 
@@ -53,18 +55,22 @@ class Crops:
         kind = random.random()
         real = kind < self._on_a_number + _ON_OTHER_INK
         # The writing of a sideways page is measured too large, and a form mixes sizes.
-        size = WRITING_HEIGHT * random.lognormvariate(-0.25 * (rotation % 2), 0.18 if real else 0.3)
+        size = WRITING_HEIGHT * random.lognormvariate(
+            -0.25 * (rotation % 2), 0.18 if real else 0.26
+        )
         canvas = Canvas(fine, _FINER * min(max(size, 7), 28), target=np.zeros(fine, np.uint8))
         if real:
             self._cut(random, canvas, self._digits if kind < self._on_a_number else self._outliers)
         else:
-            fill_with_lines(random, canvas, self._scribe, random.random() < _PRINTED, 0.45)
+            _fill_with_lines(random, canvas, self._scribe, random.random() < _PRINTED)
 
         def coverage(names: Sequence[str]) -> np.ndarray:
             inked = np.zeros(fine, np.uint8)
             for name in names:
                 inked |= cv2.compare(canvas.layers[name], _INKED, cv2.CMP_GT)
-            return np.asarray(cv2.resize(inked, (shape[1] // 2, shape[0] // 2), interpolation=cv2.INTER_AREA))  # fmt: skip
+            return np.asarray(
+                cv2.resize(inked, (shape[1] // 2, shape[0] // 2), interpolation=cv2.INTER_AREA)
+            )
 
         assert canvas.target is not None
         target = np.maximum(canvas.target[::_FINER, ::_FINER], canvas.target[1::_FINER, 1::_FINER])
@@ -73,7 +79,8 @@ class Crops:
             writing *= cv2.dilate(target, np.ones((2, 2), np.uint8))[1::2, 1::2] > 0
         other = coverage([name for name in canvas.layers if name not in WRITING])
         maps = scan(random, canvas, shape, gently=real), target, writing, other
-        return Crop(*(np.rot90(image, rotation, (-2, -1)) for image in maps), rotation)
+        image, target, writing, other = (np.rot90(one, rotation, (-2, -1)) for one in maps)
+        return Crop(image, target, writing, other, rotation)
 
     def _cut(self, random: Random, canvas: Canvas, places: Places) -> None:
         sheet, _, (x, y, *_) = places.choose(random)
@@ -81,8 +88,11 @@ class Crops:
         to_canvas = warp(random, (x, y), size / SHEET_HEIGHT, 0, canvas.shape)
         shift = width * random.uniform(-0.3, 0.3), height * random.uniform(-0.15, 0.15)
         to_canvas[:, 2] += shift
-        sheet.onto(canvas, to_canvas)
+        sheet.onto(random, canvas, to_canvas)
         middle, baseline = width / 2 + shift[0], (height + size) / 2 + shift[1]
+        if places is self._outliers and random.random() < _WRITTEN_INTO:
+            digits = size * random.uniform(0.65, 1.3)
+            write_into(random, canvas, self._scribe, (middle, baseline - size / 2), digits, 0.8)
         if random.random() < 0.3:
             clutter.draw_paper(random, canvas, baseline, size * random.uniform(1.6, 2.6), 0)
         if random.random() < 0.08:
@@ -91,19 +101,14 @@ class Crops:
             )
 
 
-def fill_with_lines(
-    random: Random, canvas: Canvas, scribe: Scribe, printed: bool, numbers: float
-) -> list[tuple[float, list[Drawn]]]:
-    """Lines in one hand, from top to bottom. Gives each one's baseline and runs."""
+def _fill_with_lines(random: Random, canvas: Canvas, scribe: Scribe, printed: bool) -> None:
+    """Lines in one hand, from top to bottom."""
     size, (height, width) = canvas.unit, canvas.shape
     style = scribe.print(random) if printed else scribe.handwriting(random)
     pitch, slope = size * random.triangular(1.45, 3.2, 1.9), random.gauss(0, 0.015)
     first = ((height + size) / 2 + random.uniform(-0.5, 0.5) * size) % pitch
-    lines = []
     for baseline in np.arange(first, height + size / 2, pitch):
-        if random.random() < 0.9 or not lines:
-            run = compose(random, scribe, style, width / size + 3, numbers, whole=False)
-            lines.append((baseline, draw_line(random, canvas, scribe, run, baseline, size, slope)))
+        run = compose(random, scribe, style, width / size + 3, _WITH_A_NUMBER, whole=False)
+        draw_line(random, canvas, scribe, run, baseline, size, slope)
     if random.random() < 0.3:
         clutter.draw_paper(random, canvas, first, pitch, slope)
-    return lines

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from skimage.morphology import skeletonize
 
-from fieldfilter._segment.paper import rescale
+from fieldfilter._segment.scaling import rescale
 
 RESOLUTION = 56  # points per digit height: dense enough to leave no holes when stretched
 _FAINTEST = 30  # darkness of a point that is worth keeping
@@ -74,7 +74,8 @@ def from_skeleton(text: str, darkness: np.ndarray, digit_height: float, baseline
     ink = (image > 0.6 * image.max()) | (
         (image > 0.2 * image.max()) & (image > 0.7 * cv2.dilate(image, np.ones((9, 9), np.uint8)))
     )
-    return _from_pixels(text, *np.nonzero(skeletonize(ink)), baseline / digit_height)
+    rows, columns = np.nonzero(skeletonize(ink))
+    return _from_pixels(text, rows, columns, baseline / digit_height)
 
 
 def _resampled(darkness: np.ndarray, digit_height: float) -> np.ndarray:

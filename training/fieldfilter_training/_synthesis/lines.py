@@ -3,12 +3,18 @@
 from random import Random
 from typing import NamedTuple
 
-from fieldfilter_training._synthesis import clutter
-from fieldfilter_training._synthesis.canvas import Canvas, draw_run, nib
-from fieldfilter_training._synthesis.texts import WORD, transcribe
-from fieldfilter_training._synthesis.writing import Run, Scribe, Style
+import cv2
+import numpy as np
 
-_BOXED, _ON_A_FRAME, _MARKED, _LABELLED = 0.13, 0.1, 0.15, 0.12  # shares of lines with a number
+from fieldfilter._segment.paper import INK_LEVEL
+from fieldfilter_training._synthesis import clutter
+from fieldfilter_training._synthesis.augmentation import noise
+from fieldfilter_training._synthesis.canvas import PEN, Canvas, draw_run, nib
+from fieldfilter_training._synthesis.runs import Run, Style
+from fieldfilter_training._synthesis.texts import WORD, transcribe
+from fieldfilter_training._synthesis.writing import Scribe
+
+_BOXED, _ON_A_FRAME, _MARKED, _LABELLED = 0.11, 0.08, 0.15, 0.12  # shares of lines with a number
 _REALLY_WRITTEN = 0.07
 _ATTEMPTS = 6
 
@@ -31,7 +37,9 @@ def compose(
         for _ in range(_ATTEMPTS):
             kind = random.random()
             first = scribe.pen_number(random, style) if whole and kind < _REALLY_WRITTEN else None
-            first = first or (scribe.boxed_number if kind > 1 - _BOXED else scribe.number)(random, style)  # fmt: skip
+            first = first or (scribe.boxed_number if kind > 1 - _BOXED else scribe.number)(
+                random, style
+            )
             if first.end <= length:
                 run = first
                 break
@@ -39,7 +47,7 @@ def compose(
     while misfits < 2 and run.end < length - 1 and not run.cells:
         is_number = run.numbers and random.random() < 0.25
         piece = (scribe.number if is_number else scribe.word)(random, style)
-        gap = scribe.space(random, style)
+        gap = scribe.space(random, style) * (1 if is_number else random.uniform(0.65, 1))
         if whole and run.end + gap + piece.end > length:
             misfits += 1
         elif random.random() < 0.5 or not run.placed:
@@ -71,7 +79,10 @@ def draw_line(
         own = scribe.print(random) if labelled else style
         gap = size * (scribe.space(random, style) + 0.2 * bool(labelled))
         if room > gap + size and random.random() < 0.7 and (labelled or not run.cells):
-            word, scale = scribe.word(random, own), size * (random.uniform(0.45, 1) if labelled else 1)  # fmt: skip
+            word, scale = (
+                scribe.word(random, own),
+                size * (random.uniform(0.45, 1) if labelled else 1),
+            )
             # Only a word that need not be spelled may run off the canvas.
             if transcribe(word.text) == WORD or word.end * scale < room - gap:
                 start = left - gap - word.end * scale if side < 0 else left + run.end * size + gap
@@ -103,3 +114,48 @@ def draw_neighbour(
     if run.placed and not run.cells:
         origin = (canvas.shape[1] - run.end * size) * random.random(), baseline
         draw_run(random, canvas, run, origin, size, nib(random, size))
+
+
+def write_into(
+    random: Random,
+    canvas: Canvas,
+    scribe: Scribe,
+    middle: tuple[float, float],
+    size: float,
+    numbers: float,
+) -> Drawn:
+    """Replace a stretch of a real line by a number or a word, in a pen like the page's.
+
+    Without it a network learns that what looks scanned is no digit: real numbers are few.
+    """
+    page, line, width = canvas.layer(PEN), canvas.unit, canvas.shape[1]
+    style, write = (
+        scribe.handwriting(random),
+        scribe.number if random.random() < numbers else scribe.word,
+    )
+    runs = (write(random, style) for _ in range(_ATTEMPTS))
+    run = next((run for run in runs if run.end * size < 0.8 * width), None) or Run(style)
+    if not run.placed:
+        scribe.spell(random, run, str(random.randrange(100)))
+    left = min(max(middle[0] - run.end * size / 2, 0), width - run.end * size)
+
+    ink = (page > INK_LEVEL // 3).view(np.uint8)
+    outline = cv2.countNonZero(
+        ink - cv2.erode(ink, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
+    )
+    stroke = 2 * cv2.countNonZero(ink) / max(outline, 1) * random.uniform(0.6, 1)
+    tip = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (round(min(max(stroke, 1), size / 6)),) * 2)
+    before, after = (size * scribe.space(random, style) * random.uniform(0.6, 1) for _ in range(2))
+    erased = np.s_[
+        max(round(middle[1] - 0.95 * line), 0) : round(middle[1] + 0.8 * line),
+        max(round(left - before), 0) : round(left + run.end * size + after),
+    ]
+    page[erased] = 0
+    if canvas.target is not None:
+        canvas.target[erased] = 0
+    own = Canvas(canvas.shape, size, target=canvas.target)
+    draw_run(random, own, run, (left, middle[1] + 0.4 * line), size, tip)
+    written = cv2.GaussianBlur(own.layer(PEN), (5, 5), size * random.uniform(0.012, 0.03))
+    grain = 1.1 + random.uniform(0.05, 0.25) * noise(random, canvas.shape, size / 8)
+    np.maximum(page, cv2.multiply(written, grain, dtype=cv2.CV_8U), out=page)
+    return Drawn(run, left, size)

@@ -30,7 +30,7 @@ from fieldfilter_training._synthesis.texts import SEPARATORS, can_transcribe
 _BUNDLED_FONTS = "DejaVuSans", "DejaVuSans-Bold", "DejaVuSansMono", "DejaVuSerif", "STIXGeneral"
 _CHARACTERS = string.digits + string.ascii_letters + SEPARATORS.strip() + "éùûß"
 _PEN_UNIT = 64  # a digit's height in a file of pen strokes
-_HELD_OUT_ONE_IN = 12
+_HELD_OUT_ONE_IN = 12  # writers whom the shipped networks never see, for checks on composed lines
 
 Wanted = Callable[[object], bool]
 

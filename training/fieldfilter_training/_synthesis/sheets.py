@@ -10,9 +10,11 @@ from scipy.special import expit
 
 from fieldfilter._datasets.numbers import Number
 from fieldfilter._errors import FieldFilterError
+from fieldfilter._fields.shape import bare
 from fieldfilter._segment.layout import Layout
-from fieldfilter._segment.paper import rescale
+from fieldfilter._segment.scaling import rescale
 from fieldfilter_training._labelling import OUTLIER, label_components, pixels_inside
+from fieldfilter_training._synthesis.augmentation import noise
 from fieldfilter_training._synthesis.canvas import (
     FIRST_DIGIT,
     NO_TARGET,
@@ -26,6 +28,7 @@ from fieldfilter_training._synthesis.texts import WORD
 
 SHEET_HEIGHT = 24  # pixels of writing height; finer than the networks', to leave room for warps
 _WORDS_KEPT = 24
+_MOST_BEND = 1.2  # pixels of a sheet
 _HARD_OUTLIER, _HARD_DIGIT = 30, 4  # sampling weights of a component that is misjudged
 _UNLABELLED_DIGIT = 3.0  # a logit: real pages hold numbers that have no box
 
@@ -43,11 +46,22 @@ class Sheet:
     slope: float
     hand: Hand  # its digits and words, cut out for composing new lines
 
-    def onto(self, canvas: Canvas, to_canvas: np.ndarray) -> None:
-        size = canvas.shape[::-1]
-        canvas.layers[PEN] = cv2.warpAffine(self.darkness, to_canvas, size)
+    def onto(self, random: Random, canvas: Canvas, to_canvas: np.ndarray) -> None:
+        """Bent a little, and with a broader or finer pen."""
+        rows, columns = np.ogrid[: canvas.shape[0], : canvas.shape[1]]
+        bend = _MOST_BEND * random.random()
+        x, y = (
+            a * columns.astype("f4")
+            + (b * rows.astype("f4") + c)
+            + bend * noise(random, canvas.shape, canvas.unit / 2)
+            for a, b, c in cv2.invertAffineTransform(to_canvas).tolist()
+        )
+        darkness = cv2.remap(self.darkness, x, y, cv2.INTER_LINEAR)
+        change = random.triangular(-0.5, 0.8, 0)
+        other = (cv2.dilate if change > 0 else cv2.erode)(darkness, None)
+        canvas.layers[PEN] = cv2.addWeighted(darkness, 1 - abs(change), other, abs(change), 0)
         if canvas.target is not None:
-            canvas.target = cv2.warpAffine(self.target, to_canvas, size, flags=cv2.INTER_NEAREST)
+            canvas.target = cv2.remap(self.target, x, y, cv2.INTER_NEAREST)
 
 
 class Places:
@@ -72,9 +86,11 @@ class Places:
         return *self._where[index], self._places[index, :4].tolist()
 
 
-def warp(random: Random, centre: Sequence[float], zoom: float, slope: float, shape: tuple[int, int]) -> np.ndarray:  # fmt: skip
+def warp(
+    random: Random, centre: Sequence[float], zoom: float, slope: float, shape: tuple[int, int]
+) -> np.ndarray:
     """A 2×3 map that puts `centre` in the middle of `shape`, level, in a somewhat other hand."""
-    stretch, slant = random.lognormvariate(0, 0.15), random.gauss(0, 0.12)
+    stretch, slant = random.lognormvariate(0, 0.18), random.gauss(0.04, 0.17)
     linear = zoom * np.array([[stretch, slant], [random.gauss(-slope, 0.015), 1]])
     return np.column_stack([linear, np.array(shape[::-1]) / 2 - linear @ centre])
 
@@ -89,13 +105,14 @@ def make_sheet(layout: Layout, logits: np.ndarray, numbers: Sequence[Number]) ->
     width, height = layout.boxes[:, 2:].T / layout.writing_height
     boxes = layout.working_boxes(np.array([number.box for number in numbers]))
 
+    texts = [bare(number.text or "") for number in numbers]
     hand, in_any_box, known = Hand(), np.zeros(len(owners), bool), []
     for index, (number, box) in enumerate(zip(numbers, boxes, strict=True)):
         inside = pixels_inside(layout, number)
         in_any_box |= inside
         parts = np.flatnonzero(labels == index)
         parts = parts[np.argsort(centres[parts, 0])]
-        text = number.text or ""
+        text = texts[index]
         if number.loose or not text.isdecimal() or not len(parts):
             continue
         known.append(index)
@@ -106,10 +123,12 @@ def make_sheet(layout: Layout, logits: np.ndarray, numbers: Sequence[Number]) ->
         whole = np.bincount(owners[inside], minlength=len(layout)) >= 0.9 * layout.areas
         nearest = parts[np.abs(centres[:, :1] - centres[parts, 0]).argmin(axis=1)]
         classes[whole] = classes[nearest[whole]]
-        if whole[parts].all():
+        if whole[parts].all() and whole.sum() <= len(text) + 1:
             size = (box[3] + np.median(layout.boxes[parts, 3])) / 2
             pieces = [(text, whole)] if len(text) > 1 else []
-            pieces += [(d, whole & (nearest == p)) for d, p in zip(text, parts, strict=False) if apart]  # fmt: skip
+            pieces += [
+                (d, whole & (nearest == p)) for d, p in zip(text, parts, strict=False) if apart
+            ]
             for own, which in pieces:
                 image, top = _cut(layout, which[owners])
                 hand.add(from_scan(own, image, size, box[1] + (box[3] + size) / 2 - top))
@@ -142,8 +161,8 @@ def make_sheet(layout: Layout, logits: np.ndarray, numbers: Sequence[Number]) ->
             outlier & (height > 0.35) & (height < 2.5)
         ],
         places(layout.boxes, 1 + _HARD_DIGIT * (1 - belief))[labels >= 0],
-        places(boxes, [len(number.text or "") for number in numbers])[known],
-        [numbers[index].text or "" for index in known],
+        places(boxes, np.array([len(text) for text in texts]))[known],
+        [texts[index] for index in known],
         layout.slope,
         hand,
     )

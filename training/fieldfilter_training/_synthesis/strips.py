@@ -14,9 +14,15 @@ from fieldfilter_training._synthesis.canvas import (
     Canvas,
     target_of,
 )
-from fieldfilter_training._synthesis.lines import compose, draw_line, draw_neighbour
+from fieldfilter_training._synthesis.lines import (
+    Drawn,
+    compose,
+    draw_line,
+    draw_neighbour,
+    write_into,
+)
 from fieldfilter_training._synthesis.sheets import SHEET_HEIGHT, Places, Sheet, warp
-from fieldfilter_training._synthesis.texts import transcribe
+from fieldfilter_training._synthesis.texts import SEPARATORS, transcribe
 from fieldfilter_training._synthesis.writing import Scribe
 
 HEIGHT, DIGIT_HEIGHT, STRIDE = 32, 20, 4
@@ -24,7 +30,9 @@ _WIDTHS = 160, 256, 256, 384  # wide ones, or long numbers would be rare
 _COLUMNS = 7680  # in a batch
 _FINER = 2  # a strip is drawn at this many times its size
 _MOST_REAL_NUMBERS, _MOST_VIEWS = 0.35, 80  # a number that is seen more often is learnt by heart
-_REAL_WORDS, _PRINTED = 0.07, 0.2
+_REAL_WORDS, _PRINTED = 0.2, 0.2
+_WRITTEN_INTO = 0.85  # of the strips of real words
+_FRAME = _FINER * STRIDE
 
 
 class Strip(NamedTuple):
@@ -72,54 +80,70 @@ class Strips:
         if not run.cells and random.random() < 0.25:
             clutter.draw_paper(random, canvas, baseline, pitch, slope)
 
-        per_frame = _FINER * STRIDE
-        frames = np.full(width // per_frame, NOT_DIGIT)
-        handwritten = np.full(len(frames), -1)
-        for one, left, scale in drawn:
-            edges = [
-                (glyph.glyph.text, *(max(left + scale * x, 0) / per_frame for x in (glyph.left, glyph.right)))
-                for glyph in one.placed
-            ]  # fmt: skip
-            for text, start, end in edges:
-                handwritten[int(start) : int(end) + 1] = not one.style.printed
-                if text and target_of(text) != NOT_DIGIT:
-                    frames[max(int(start) - 1, 0) : int(end) + 2] = NO_TARGET
-            for text, start, end in edges:
-                if len(text) == 1 and text.isdecimal():
-                    frames[min(int((start + end) / 2), len(frames) - 1)] = target_of(text)
+        frames, handwritten = _unknown_frames(canvas)
+        for one in drawn:
+            _label_frames(one, frames, handwritten)
         text = transcribe(" ".join(one.run.text for one in drawn))
         image = scan(random, canvas, (HEIGHT, width // _FINER))
         return Strip(image, text, (0, len(frames)), frames, handwritten, True)
 
     def _real(self, random: Random, canvas: Canvas, on_a_number: bool) -> Strip:
-        """Only the number's own frames have a text. Of the others, most are known to be no digit."""
-        sheet, index, (x, y, wide, tall) = (self._numbers if on_a_number else self._outliers).choose(random)  # fmt: skip
-        size, (height, width), per_frame = canvas.unit, canvas.shape, _FINER * STRIDE
+        """Only one number's frames have a text. Most of the others are known to be no digit."""
+        sheet, index, (x, y, wide, tall) = (
+            self._numbers if on_a_number else self._outliers
+        ).choose(random)
+        size, (height, width) = canvas.unit, canvas.shape
         tall = 0.9 * tall if on_a_number else max(tall, 0.7 * SHEET_HEIGHT)
         zoom = min(size / tall, 0.6 * width / wide)
         to_canvas = warp(random, (x, y), zoom, sheet.slope, canvas.shape)
         slack = max(width - to_canvas[0, 0] * wide - size, 0)
         to_canvas[:, 2] += slack * random.uniform(-0.5, 0.5), random.gauss(0, 0.06 * size)
-        sheet.onto(canvas, to_canvas)
+        sheet.onto(random, canvas, to_canvas)
 
         def columns(left: float, right: float) -> tuple[float, float]:
             return to_canvas[0] @ (left, y, 1), to_canvas[0] @ (right, y, 1)
 
         def frames_of(span: tuple[float, float]) -> tuple[int, int]:
-            first, last = np.clip(np.array(span) / per_frame + (-0.5, 1.5), 0, width // per_frame)
+            first, last = np.clip(np.array(span) / _FRAME + (-0.5, 1.5), 0, width // _FRAME)
             return int(first), int(last)
 
-        frames = np.full(width // per_frame, NOT_DIGIT)
+        frames, handwritten = _unknown_frames(canvas)
         for left, top, right, bottom in sheet.doubtful:
             if top - tall < y + sheet.slope * (left - x) < bottom + tall:
                 frames[slice(*frames_of(columns(left, right)))] = NO_TARGET
-        span = columns(x - wide / 2, x + wide / 2)
+        span, text = columns(x - wide / 2, x + wide / 2), sheet.texts[index] if on_a_number else ""
+        if not on_a_number and random.random() < _WRITTEN_INTO:
+            middle = sum(span) / 2, height / 2 + random.gauss(0.1, 0.06) * size
+            drawn = write_into(random, canvas, self._scribe, middle, size, 1)
+            span = drawn.left, drawn.left + drawn.run.end * size
+            text = "".join(c for c in transcribe(drawn.run.text) if c not in SEPARATORS)
+            _label_frames(drawn, frames, handwritten)
         if random.random() < 0.25:
             clutter.draw_paper(random, canvas, (height + size) / 2, 1.8 * size, 0)
-        if random.random() < 0.1:
+        if random.random() < 0.05:
             clutter.draw_mark(random, canvas, span, (height + size) / 2, size)
-        own = frames_of(span) if on_a_number else (0, 0)
-        handwritten = np.full(len(frames), -1)
+        own = frames_of(span) if text else (0, 0)
         handwritten[slice(*own)] = 1
         image = scan(random, canvas, (HEIGHT, width // _FINER), gently=True)
-        return Strip(image, sheet.texts[index] if on_a_number else "", own, frames, handwritten, False)  # fmt: skip
+        return Strip(image, text, own, frames, handwritten, False)
+
+
+def _unknown_frames(canvas: Canvas) -> tuple[np.ndarray, np.ndarray]:
+    count = canvas.shape[1] // _FRAME
+    return np.full(count, NOT_DIGIT), np.full(count, -1)
+
+
+def _label_frames(drawn: Drawn, frames: np.ndarray, handwritten: np.ndarray) -> None:
+    run, left, size = drawn
+
+    def frame_at(x: float) -> float:
+        return max(left + size * x, 0) / _FRAME
+
+    edges = [(one.glyph.text, frame_at(one.left), frame_at(one.right)) for one in run.placed]
+    for text, start, end in edges:
+        handwritten[int(start) : int(end) + 1] = not run.style.printed
+        if text and target_of(text) != NOT_DIGIT:
+            frames[max(int(start) - 1, 0) : int(end) + 2] = NO_TARGET
+    for text, start, end in edges:
+        if len(text) == 1 and text.isdecimal():
+            frames[min(int((start + end) / 2), len(frames) - 1)] = target_of(text)

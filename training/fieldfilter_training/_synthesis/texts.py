@@ -4,7 +4,9 @@ import re
 import string
 from random import Random
 
-WORD, CURRENCY_WORD = "…", "¤"
+from fieldfilter._pool.recognizer import WORD
+
+CURRENCY_WORD = "¤"
 SEPARATORS = " .,-/():+#$%€£"
 ALPHABET = ["", *string.digits, *string.ascii_uppercase, *SEPARATORS, WORD, CURRENCY_WORD]
 
@@ -22,7 +24,7 @@ _SHAPES = {
     "$999 $9,999.99 $99999 $_99.99 99999_€ 999,99_€ 9999€ €99999 £9999 £99.99 99% 9.9% #99999 "
     "99,999 9.99 99999_EUR 9999_USD 99999_CHF GBP_999": 2,
     "AA9_9AA AA99_9AA A9_9AA A99_9AA AA9A_9AA A9A_9A9 A9A9A9 9999_AA AA_99999 AA99999 A-9999 "
-    "AA-999999 AA9_9AA AA99_9999_9999 AAA999 9A A9": 4,
+    "AA-999999 AA9_9AA AA99_9999_9999 AAA999 9A A9": 5,
 }
 _SHAPE_LISTS = [[shape.replace("_", " ") for shape in kind.split()] for kind in _SHAPES]
 _CURRENCY_WORDS = "euros euros euro Euro Euros eur dollars dollar francs pounds".split()  # noqa: SIM905

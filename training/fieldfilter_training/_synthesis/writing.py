@@ -1,65 +1,19 @@
 """Write a run of words and numbers in one hand or font."""
 
 import string
-from dataclasses import dataclass, field
 from itertools import accumulate
 from random import Random
-from typing import NamedTuple
 
 import numpy as np
 
 from fieldfilter_training._synthesis import texts
 from fieldfilter_training._synthesis.glyphs import RESOLUTION, Glyph, Hand
-from fieldfilter_training._synthesis.material import Material, PenText
+from fieldfilter_training._synthesis.material import Material
+from fieldfilter_training._synthesis.runs import Placed, Run, Style
 
 _PEN_WEIGHT = 2.2  # strokes are drawn most truly, so they are sampled more than their count says
 _TRACED_FONT_WEIGHT = 2.0
-
-
-class Placed(NamedTuple):
-    glyph: Glyph
-    left: float
-    scale_x: float
-    scale_y: float
-    drop: float
-    shear: float
-
-    @property
-    def right(self) -> float:
-        return self.left + self.scale_x * self.glyph.width
-
-
-class Style(NamedTuple):
-    digits: Hand
-    spare_digits: list[Hand]  # for those that the writer never wrote
-    letters: Hand
-    words: list[PenText]
-    printed: bool
-    width: float  # of the glyphs, as a factor
-    spacing: float  # between characters, in digit heights
-    unevenness: float
-    word_size: float
-    joined: bool  # the pen is dragged from digit to digit
-
-
-@dataclass
-class Run:
-    """Lengths are in digit heights, from the start of the baseline."""
-
-    style: Style
-    placed: list[Placed] = field(default_factory=list)
-    text: str = ""
-    numbers: list[tuple[float, float]] = field(default_factory=list)  # left and right
-    cells: list[tuple[float, float]] = field(default_factory=list)  # of a form's comb or boxes
-    end: float = 0.0
-
-    def append(self, other: "Run", gap: float, separator: str = " ") -> None:
-        shift = self.end + gap if self.placed else 0.0
-        self.text += separator * bool(self.placed) + other.text
-        self.placed += [one._replace(left=one.left + shift) for one in other.placed]
-        self.numbers += [(left + shift, right + shift) for left, right in other.numbers]
-        self.cells += [(left + shift, right + shift) for left, right in other.cells]
-        self.end = shift + other.end
+_IN_BRACKETS = 0.06
 
 
 class Scribe:
@@ -85,13 +39,17 @@ class Scribe:
         words = random.choice(self._material.pen_words or [[]])
         wide_apart = random.random() < 0.08
         return Style(
-            hand, source, letters, words, False,
-            width=min(max(random.lognormvariate(-0.12, 0.22), 0.5), 1.4),
-            spacing=random.uniform(0.3, 0.65) if wide_apart else random.triangular(-0.06, 0.36, 0.12),
+            hand,
+            source,
+            letters,
+            words,
+            False,
+            width=min(max(random.lognormvariate(-0.04, 0.24), 0.5), 1.55),
+            spacing=random.uniform(0.3, 0.65) if wide_apart else random.triangular(-0.1, 0.38, 0.1),
             unevenness=random.uniform(0.3, 1.4),
             word_size=random.lognormvariate(0, 0.17),
             joined=random.random() < 0.06,
-        )  # fmt: skip
+        )
 
     def print(self, random: Random) -> Style:
         font = random.choice(self._material.fonts)
@@ -99,14 +57,14 @@ class Scribe:
         return Style(font, [], font, [], True, random.uniform(0.8, 1.15), spacing, 0, 1, False)
 
     def space(self, random: Random, style: Style) -> float:
-        least = 1.4 * max(style.spacing, 0.08) + 0.22
+        least = 1.4 * max(style.spacing, 0.08) + (0.22 if style.printed else 0.3)
         return least + random.expovariate(8 if style.printed else 3.5)
 
     def word(self, random: Random, style: Style) -> Run:
         run, kind = Run(style), random.random()
         if (
             not style.printed
-            and kind < (0.7 if style.digits.words else 0.15)
+            and kind < (0.7 if style.digits.words else 0.25)
             and self._scanned_words
         ):
             glyph = random.choice(style.digits.words or random.choice(self._scanned_words).words)
@@ -134,6 +92,8 @@ class Scribe:
         run, shape, at = Run(style), texts.number_shape(random), 0
         loose = 0 if style.printed else random.expovariate(9)  # extra room round separators
         last, gap = "", 0.0
+        if shape[0] == "9" and random.random() < _IN_BRACKETS:
+            shape = f"({shape})"
         while at < len(shape):
             if shape[at] == " ":
                 run.text, gap, at = run.text + " ", self.space(random, style), at + 1
@@ -159,6 +119,7 @@ class Scribe:
         run, shape = Run(style), texts.number_shape(random)
         shape = "".join(filter(str.isalnum, shape))[:11].ljust(3, "9")
         pitch = random.triangular(0.8, 1.9, 1.15)
+        stray = pitch * random.triangular(0, 0.18, 0.04)
         apart = random.choice([0, 0, random.uniform(0.08, 0.4)])
         for at in range(len(shape) + random.choice([0, 0, 0, 1, 2])):
             left = at * (pitch + apart)
@@ -167,7 +128,7 @@ class Scribe:
                 self._place(random, run, self._next(random, style, shape, at, 1, ""), 0)
                 one = run.placed[-1]
                 scale = min(one.scale_x, 1.05 * pitch / max(one.glyph.width, 0.1))
-                off = random.gauss(0, 0.02 if style.printed else 0.1 * style.unevenness)
+                off = random.gauss(0, stray)
                 centred = left + (pitch - scale * one.glyph.width) / 2 + off
                 run.placed[-1] = one._replace(left=centred, scale_x=scale)
         run.numbers.append((run.placed[0].left, run.placed[-1].right))
@@ -194,7 +155,7 @@ class Scribe:
                 return together
         # Repeats are where CTC goes wrong, and real numbers are full of them.
         repeat = last.isdecimal() and random.random() < 0.1
-        return self._character(random, style, last if repeat else random.choice("001123456789"))
+        return self._character(random, style, last if repeat else random.choice("00011223456789"))
 
     def _character(self, random: Random, style: Style, text: str) -> Glyph:
         own, spare = (
@@ -208,7 +169,7 @@ class Scribe:
         return random.choice(next(h.characters[text] for h in hands if h.characters.get(text)))
 
     def _gap(self, random: Random, style: Style) -> float:
-        return style.spacing + random.gauss(0, 0.05 * style.unevenness)
+        return style.spacing + random.gauss(0, (0.04 + 0.2 * abs(style.spacing)) * style.unevenness)
 
     def _place(
         self,
@@ -232,7 +193,11 @@ class Scribe:
             drop += random.uniform(0.1, 0.35)
             size, stretch = size * (1 + drop * random.random()), stretch * 0.9
         elif text in ("(", ")", "/"):
-            size, drop = size * random.uniform(0.9, 1.35), drop + random.uniform(0, 0.15)
+            height = float(np.ptp(glyph.points[:, 1]))
+            size, drop = (
+                size * random.uniform(1.05 if text == "/" else 0.85, 1.5) / max(height, 0.7),
+                drop + random.uniform(0, 0.15),
+            )
         elif text == "-":
             drop += random.triangular(-0.15, 0.35, 0)
         scale_x = size * stretch * (width or style.width)

@@ -1,0 +1,79 @@
+"""Publish a new pool only if it filters and reads no worse than the current one."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import asdict
+
+from fieldfilter._pool.pool import Pool
+from fieldfilter._types import Progress
+from fieldfilter_training._job.publish import point_at
+from fieldfilter_training._job.rating import LOSS_NOISE, loss, rate
+from fieldfilter_training._job.reading import can_read, verdicts
+from fieldfilter_training._job.rows import rows_of
+from fieldfilter_training._job.split import Split
+from fieldfilter_training._workers import Workers
+
+log = logging.getLogger("fieldfilter.training")
+
+_F1_NOISE = 0.005  # two runs on the same data differ by about this much
+
+
+def publish_if_no_worse(
+    out: Path, new: Pool, current: Pool | None, split: Split, workers: Workers, progress: Progress
+) -> dict[str, Any]:
+    """Gives the job's summary."""
+    reason, comparison, better = "it is the first pool here", None, True
+    if current and current.path == new.path:
+        reason = "it is the current pool already"
+    elif current:
+        better, reason, comparison = _compare(
+            {"new": new, "current": current}, split, workers, progress
+        )
+    if better:
+        point_at(out, new)
+    return {
+        "status": "published" if better else "not_published",
+        "reason": reason,
+        "pool": new.fingerprint,
+        "path": str(new.path),
+        "previous": current and current.fingerprint,
+        "default": new.manifest.default,
+        "members": len(new.ids),
+        "comparison": comparison,
+    }
+
+
+def _compare(
+    pools: dict[str, Pool], split: Split, workers: Workers, progress: Progress
+) -> tuple[bool, str, dict[str, Any]]:
+    name = next(part for part in ("check", "fresh", "validation") if getattr(split, part))
+    pages = getattr(split, name)
+    figures: dict[str, dict[str, Any]] = {}
+    reads = all(can_read(pool, pages) for pool in pools.values())
+    if not reads:
+        log.warning(
+            "field F1 is not compared: that takes boxes with text, and for a format 1 pool "
+            "the `ocr` extra"
+        )
+    for side, pool in pools.items():
+        rows = rows_of(pages, pool.detector, workers, progress, f"Features ({name}, {side} pool)")
+        rates = rate(rows, pool.scores(pool.manifest.default, rows.features))
+        figures[side] = asdict(rates) | {"loss": loss(rates), "f1": None}
+        if reads:
+            own = [pool.recognizer.entry.calibration]
+            figures[side]["f1"] = verdicts(pool, pages, own, workers, progress)[0].f1
+    new, current = figures.values()
+    better = new["loss"] <= current["loss"] + LOSS_NOISE
+    better = better and (not reads or new["f1"] >= current["f1"] - _F1_NOISE)
+    said = [
+        f"TPR {one['tpr']:.4f}, FPR {one['fpr']:.4f}"
+        + (f" and field F1 {one['f1']:.3f}" if reads else "")
+        for one in (new, current)
+    ]
+    reason = (
+        f"it is {'no ' * better}worse than the current pool on the {len(pages)} {name} "
+        f"page(s): its default has {said[0]}, against {said[1]}"
+    )
+    return better, reason, {"pages": name, **figures}

@@ -1,0 +1,121 @@
+"""Train or tune a pool's detector and recognizer on a job's training pages."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from typing import Any, NamedTuple
+
+from fieldfilter._errors import needs_extra
+from fieldfilter._pool.detector import LOGIT, Detector
+from fieldfilter._pool.pool import Pool
+from fieldfilter._pool.recognizer import Recognizer
+from fieldfilter._types import Progress
+from fieldfilter_training._job.checkpoint import Checkpoint
+from fieldfilter_training._job.rows import PageTask, page_features, page_tasks
+from fieldfilter_training._job.settings import Settings
+from fieldfilter_training._job.split import Sample
+from fieldfilter_training._workers import Workers
+
+MOST_PAGES = 800  # all are held in memory, at about 4 MB each
+
+
+class Networks(NamedTuple):
+    detector: Detector
+    recognizer: Recognizer
+
+
+def require_torch() -> None:
+    with needs_extra("network", "training the networks"):
+        import onnxscript  # noqa: F401
+        import skimage  # noqa: F401
+        import torch  # noqa: F401
+
+
+def _sheet(detector: Detector, task: PageTask) -> Any:
+    from fieldfilter_training._synthesis.sheets import make_sheet
+
+    layout, features, _ = page_features(detector, task)
+    return make_sheet(layout, features[:, LOGIT], task[0].numbers)
+
+
+def sheets_of(
+    samples: Sequence[Sample], base: Pool, workers: Workers, progress: Progress
+) -> list[Any]:
+    """Even for new networks, `base` turns the pages upright and shows which ink is hard."""
+    advance, sheets = progress("Pages for the networks", len(samples)), []
+    with workers.holding(base.detector) as run:
+        for sheet in run(_sheet, page_tasks(samples)):
+            sheets.append(sheet)
+            advance(1)
+    return sheets
+
+
+def networks_for(
+    training: Sequence[Sample],
+    base: Pool,
+    settings: Settings,
+    checkpoint: Checkpoint,
+    workers: Workers,
+    progress: Progress,
+) -> Networks:
+    if settings.network == "keep":
+        return Networks(base.detector, base.recognizer)
+    from fieldfilter_training._networks import courses
+    from fieldfilter_training._networks.fit import fit
+    from fieldfilter_training._synthesis.material import load_material
+    from fieldfilter_training._synthesis.writing import Scribe
+
+    material, tune = load_material(settings.glyphs), settings.network == "tune"
+    # Past the limit, those with digits first, and else in their arbitrary order of digests.
+    samples = sorted(training, key=lambda one: (not one.has_digits, one.digest))[:MOST_PAGES]
+    sheets = sheets_of(samples, base, workers, progress)
+    steps = settings.network_steps(len(training))
+    lessons = courses.Lessons(
+        sheets, Scribe(material, [s.hand for s in sheets]), steps, settings.seed
+    )
+    # A recognizer of digits alone cannot learn to read fields, so the shipped one takes its place.
+    reader = base.recognizer if base.recognizer.entry.reads_letters else Pool.load().recognizer
+    detecting = courses.detector_course(lessons, base.detector if tune else None)
+    reading = courses.recognizer_course(lessons, reader if tune else None)
+    _side_by_side(
+        [
+            lambda advance: fit(detecting, checkpoint.network("detector"), advance),
+            lambda advance: fit(reading, checkpoint.network("recognizer"), advance),
+        ],
+        progress("Network steps", 2 * steps),
+    )
+
+    def provenance(start: Detector | Recognizer) -> dict[str, Any]:
+        own = {"steps": steps, "seed": settings.seed, "pages": len(samples)}
+        own_glyphs = {"glyphs": [path.name for path in settings.glyphs]}
+        return own | own_glyphs | {"started_from": start.entry.sha256 if tune else None}
+
+    learnt = {sample.digest for sample in samples}.union(base.detector.entry.trained_on * tune)
+    calibration = reader.entry.calibration if tune else None
+    return Networks(
+        courses.as_detector(detecting, sorted(learnt), provenance(base.detector)),
+        courses.as_recognizer(reading, calibration, provenance(reader)),
+    )
+
+
+def _side_by_side(
+    loops: Sequence[Callable[[Callable[[int], None]], None]], advance: Callable[[int], None]
+) -> None:
+    """Each on a core of its own. With more, the order of sums would depend on the machine."""
+    import torch
+
+    stopping, threads = threading.Event(), torch.get_num_threads()
+
+    def step(count: int) -> None:
+        if stopping.is_set():
+            raise CancelledError
+        advance(count)
+
+    with ThreadPoolExecutor(len(loops), "fit", torch.set_num_threads, (1,)) as cores:
+        try:
+            running = [cores.submit(loop, step) for loop in loops]
+            for ended in wait(running, return_when=FIRST_EXCEPTION).done:
+                ended.result()
+        finally:
+            stopping.set()
+            torch.set_num_threads(threads)

@@ -1,1 +1,0 @@
-"""Training of the feature network. Only `model` and `fit` need PyTorch."""

@@ -1,0 +1,53 @@
+"""A run of glyphs along a baseline, and the style that it is written in."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fieldfilter_training._synthesis.glyphs import Glyph, Hand
+from fieldfilter_training._synthesis.material import PenText
+
+
+class Placed(NamedTuple):
+    glyph: Glyph
+    left: float
+    scale_x: float
+    scale_y: float
+    drop: float
+    shear: float
+
+    @property
+    def right(self) -> float:
+        return self.left + self.scale_x * self.glyph.width
+
+
+class Style(NamedTuple):
+    digits: Hand
+    spare_digits: list[Hand]  # for those that the writer never wrote
+    letters: Hand
+    words: list[PenText]
+    printed: bool
+    width: float  # of the glyphs, as a factor
+    spacing: float  # between characters, in digit heights
+    unevenness: float
+    word_size: float
+    joined: bool  # the pen is dragged from digit to digit
+
+
+@dataclass
+class Run:
+    """Lengths are in digit heights, from the start of the baseline."""
+
+    style: Style
+    placed: list[Placed] = field(default_factory=list)
+    text: str = ""
+    numbers: list[tuple[float, float]] = field(default_factory=list)  # left and right
+    cells: list[tuple[float, float]] = field(default_factory=list)  # of a form's comb or boxes
+    end: float = 0.0
+
+    def append(self, other: "Run", gap: float, separator: str = " ") -> None:
+        shift = self.end + gap if self.placed else 0.0
+        self.text += separator * bool(self.placed) + other.text
+        self.placed += [one._replace(left=one.left + shift) for one in other.placed]
+        self.numbers += [(left + shift, right + shift) for left, right in other.numbers]
+        self.cells += [(left + shift, right + shift) for left, right in other.cells]
+        self.end = shift + other.end
