@@ -11,8 +11,9 @@ from onnx import helper, numpy_helper
 
 from fieldfilter import Field
 from fieldfilter._pool.detector import LOGIT
-from fieldfilter._pool.manifest import Manifest, Member, ModelFile, NetworkFile
+from fieldfilter._pool.manifest import Manifest, Member
 from fieldfilter._pool.pool import Pool
+from fieldfilter._regions.work import work_of
 
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "samples"
@@ -71,6 +72,19 @@ def iou(a, b):
     return shared / (a[2] * a[3] + b[2] * b[3] - shared)
 
 
+def components_of(result, value):
+    """The places of the components of one of the first letter's numbers, from left to right."""
+    own = [i for i, c in enumerate(result.components) if iou(c.box, true_boxes()[value]) > 0.03]
+    return sorted(own, key=lambda place: result.components[place].box.x)
+
+
+def believing(result, value=None, places=None):
+    """What a member would give that accepts one number alone, or some components."""
+    scores = np.full(len(result.components), -1.0)
+    scores[components_of(result, value) if value else places] = 1
+    return work_of(result).result_of("", scores)
+
+
 def zip_by_position(result):
     """A pipeline for the first letter that needs no reader."""
     box = true_boxes()["70472"]
@@ -81,8 +95,8 @@ def zip_by_position(result):
 def make_pool(folder, good_threshold=0.0):
     folder.mkdir(parents=True)
     shipped = Pool.load()
-    (folder / "network.onnx").write_bytes(shipped.network.model)
-    (folder / "speller.onnx").write_bytes(shipped.speller.model)
+    for network in (shipped.detector, shipped.recognizer):
+        (folder / network.entry.file).write_bytes(network.session.model)
     members = []
     for name, threshold, tpr, fpr in (
         ("blind", 1e3, 0.97, 0.01),
@@ -92,11 +106,12 @@ def make_pool(folder, good_threshold=0.0):
         model = threshold_model(threshold)
         (folder / f"{name}.onnx").write_bytes(model)
         checksum = hashlib.sha256(model).hexdigest()
-        members.append(Member(name, "nsga2", f"{name}.onnx", checksum, tpr, fpr, tpr, None, {}))
-    network = NetworkFile("network.onnx", shipped.manifest.network.sha256, [])
-    speller = ModelFile("speller.onnx", shipped.manifest.speller.sha256)
+        file = {"file": f"{name}.onnx", "sha256": checksum}
+        rates = {"tpr": tpr, "fpr": fpr, "numbers_whole": tpr}
+        members.append(Member(id=name, method="nsga2", parameters={}, **file, **rates))
+    networks = shipped.detector.entry, shipped.recognizer.entry
     (folder / "manifest.json").write_bytes(
-        Manifest(network, speller, members, "good", 0.97, 0.04, {}).to_json()
+        Manifest(*networks, members, "good", 0.97, 0.04, {}).to_json()
     )
     return folder
 

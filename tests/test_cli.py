@@ -15,7 +15,7 @@ import os
 from fieldfilter import Reading
 
 def is_second(regions):
-    return regions[0].components[0]._pixels.layout.page.source.endswith("letter-2.png")
+    return any(region.box in SECOND for region in regions)
 
 def raises(regions):
     print("chatter")
@@ -66,8 +66,9 @@ def test_the_batch_goes_on_after_bad_files(cli, tmp_path):
 
 @pytest.mark.parametrize(("reader", "cause"), [("raises", "jammed"), ("dies", "died")])
 @pytest.mark.parametrize("jobs", [1, 2])
-def test_a_reader_that_fails_costs_one_file(tmp_path, reader, cause, jobs):
-    (tmp_path / "mine.py").write_text(READERS)
+def test_a_reader_that_fails_costs_one_file(digits, tmp_path, reader, cause, jobs):
+    second = [tuple(region.box) for region in digits.filter(SAMPLES / "letter-2.png").regions]
+    (tmp_path / "mine.py").write_text(f"SECOND = {second}{READERS}")
     done = run(
         "extract", SAMPLES, "--reader", f"mine:{reader}", "--jsonl", "--jobs", jobs, cwd=tmp_path
     )

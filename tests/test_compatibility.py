@@ -12,14 +12,14 @@ import fieldfilter
 import fieldfilter_training
 from fieldfilter import Extractor, FieldFilter, evaluate
 from fieldfilter._cli.arguments import build_parser
-from fieldfilter._pool.detector import describe_layout
 from fieldfilter._pool.pool import Pool
-from fieldfilter._pool.recognizer import Band, look, spell
+from fieldfilter._pool.recognizer import Band
 from fieldfilter._segment.layout import Layout
-from helpers import LETTER, LETTER_FIELDS, records, write_labels
+from fieldfilter._segment.polarity import Polarity
+from helpers import LETTER, LETTER_FIELDS, records, wait_until, write_labels
 
 STORED = Path(__file__).parent / "stored" / "v1"
-FIXED_BAND = Band(left=28, right=76, top=25, height=30)
+FIXED_BAND = Band(left=28 - 66, right=76 + 66, top=25, height=30)
 
 SIGNATURES = {
     "Character": "text span alternatives",
@@ -130,13 +130,13 @@ def fixed_layout():
     boxes = np.array([[x.min(), y.min(), np.ptp(x) + 1, np.ptp(y) + 1] for y, x in points])
     darkness = 200 * np.any(shapes, axis=0).astype("u1")
     areas = np.array([len(y) for y, _ in points])
-    return Layout(None, 0, False, darkness, 28.0, 0.0, boxes, areas, *np.hstack(points))
+    return Layout(None, 0, Polarity(), darkness, 28.0, 0.0, boxes, areas, *np.hstack(points))
 
 
 def test_feature_version_1_and_the_stored_members_give_the_same_numbers():
     pool = Pool.load(STORED / "pool")
     expected = json.loads((STORED / "expected.json").read_text())
-    features = describe_layout(fixed_layout(), pool.network)[0].features
+    features = pool.detector.of_layout(fixed_layout())[0].features
     assert pool.fingerprint == expected["fingerprint"]
     assert features == pytest.approx(np.array(expected["features"]), abs=0.02)
     for member in pool.ids:
@@ -145,6 +145,35 @@ def test_feature_version_1_and_the_stored_members_give_the_same_numbers():
 
 def test_feature_version_1_gives_the_stored_speller_the_same_strip():
     expected = json.loads((STORED / "expected.json").read_text())
-    spelling = spell([look(fixed_layout(), FIXED_BAND, Pool.load(STORED / "pool").speller)])
-    assert spelling.outside == pytest.approx(expected["outside"], abs=0.05)
-    assert spelling.digits.sum(axis=0) == pytest.approx(expected["digit_counts"], abs=0.05)
+    frames = Pool.load(STORED / "pool").recognizer(fixed_layout(), FIXED_BAND).probabilities
+    assert frames[:, 1] == pytest.approx(expected["outside"], abs=0.05)
+    # A digit that shows in several frames counts once.
+    runs = np.split(frames[:, 2:], np.flatnonzero(frames[:, 2:].sum(axis=1) < 0.02))
+    counts = sum(run.sum(axis=0) / max(run.sum(), 1) for run in runs)
+    assert counts == pytest.approx(expected["digit_counts"], abs=0.05)
+
+
+def test_a_member_that_an_earlier_release_shipped_can_still_be_pinned(cli, tmp_path):
+    member, pool = "svm-05-0dc1", "2f083ca7"
+    config = tmp_path / "fieldfilter.toml"
+    config.write_text(f'[select]\nmember = "{member}"')
+    activated = FieldFilter.load()
+    shipped = activated.filter(LETTER)
+    activated.activate(member)
+    for digits in (FieldFilter.load(member=member), FieldFilter.from_config(config), activated):
+        result = digits.filter(LETTER)
+        assert (result.member, result.pool) == (member, pool)
+    assert {field.name: field.value for field in Extractor()(result)} == LETTER_FIELDS
+    assert records(cli("filter", LETTER, "--member", member, "--jsonl")[1])[0]["pool"] == pool
+    activated.activate(shipped.member)
+    assert activated.filter(LETTER).pool == shipped.pool != pool
+
+    with FieldFilter.from_config(config, watch=True) as digits:
+        config.write_text("[select]\nmin_tpr = 0.97")
+        wait_until(lambda: digits.status()["pool"] == shipped.pool)
+
+
+def test_show_keeps_the_keys_of_the_two_networks(cli):
+    shown = json.loads(cli("show", "--json")[1])
+    assert has(shown["network"], "file sha256")
+    assert has(shown["speller"], "file sha256")

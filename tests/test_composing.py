@@ -1,32 +1,92 @@
 """What the networks are given to learn from."""
 
-from random import Random
-
 import numpy as np
-from hypothesis import given
+import pytest
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
-from fieldfilter._pool.recognizer import OUTSIDE, ZERO
-from fieldfilter_training._network.pen import LETTERS, Pen
-from fieldfilter_training._network.sheets import FIRST_DIGIT, NOT_DIGIT, mark_number
-from fieldfilter_training._network.strips import spelling_of
-
-numbers = st.text("0123456789", min_size=1, max_size=8)
-
-
-@given(st.lists(numbers, max_size=2))
-def test_a_spelling_map_gives_back_its_numbers(texts):
-    spelling, expected = np.zeros((20, 400), np.uint8), [OUTSIDE]
-    for left, text in zip((10, 200), texts, strict=False):
-        columns = left + 8 + 16 * np.arange(len(text))
-        mark_number(spelling, left, left + 16 * len(text), 10, 20, columns, text)
-        expected += [*(ZERO + int(digit) for digit in text), OUTSIDE]
-    assert spelling_of(spelling.max(axis=0)) == expected
+from fieldfilter import FieldFilterError
+from fieldfilter._datasets.coco import read_coco
+from fieldfilter._pool.detector import LOGIT
+from fieldfilter._pool.pool import Pool
+from fieldfilter_training._synthesis.canvas import FIRST_DIGIT
+from fieldfilter_training._synthesis.crops import Crops
+from fieldfilter_training._synthesis.material import load_material
+from fieldfilter_training._synthesis.pages import write_pages
+from fieldfilter_training._synthesis.sheets import make_sheet
+from fieldfilter_training._synthesis.strips import Strips
+from fieldfilter_training._synthesis.texts import ALPHABET, transcribe
+from fieldfilter_training._synthesis.writing import Scribe
+from helpers import SAMPLES, true_boxes
 
 
-@given(st.integers(0, 10**6), st.sampled_from("0123456789()/," + LETTERS))
-def test_a_pen_writes_every_character_with_its_label(seed, character):
-    glyph = Pen(Random(seed)).write(character)
-    assert glyph.target == (FIRST_DIGIT + int(character) if character.isdigit() else NOT_DIGIT)
-    assert (glyph.image > 40).sum() >= 5
-    assert np.array_equal(glyph.image, Pen(Random(seed)).write(character).image)
+@pytest.fixture(scope="module")
+def lessons(page):
+    layout, features, _ = Pool.load().detector(page)
+    sheet = make_sheet(layout, features[:, LOGIT], read_coco([SAMPLES])[0].numbers)
+    return [sheet], Scribe(load_material([]), [sheet.hand]), 10, 0
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Tel. No 12 or AB-3, 40 euros", "… 12 … AB-3, 40 ¤"),
+        ("né à  LILLE (59)", "… LILLE (59)"),
+        ("30th", "30…"),
+    ],
+)
+def test_transcribing(text, expected):
+    assert transcribe(text) == expected
+
+
+@settings(max_examples=8)
+@given(st.integers(0, 10**6))
+def test_a_strip_has_its_text_and_a_step_its_batch(lessons, step):
+    batch = Strips(*lessons).batch(step)
+    for strip, again in zip(batch, Strips(*lessons).batch(step), strict=True):
+        assert np.array_equal(strip.image, again.image)
+        assert np.isfinite(strip.image).all()
+        assert set(strip.text) <= set(ALPHABET)
+        if strip.composed:
+            marked = strip.frames[strip.frames >= FIRST_DIGIT] - FIRST_DIGIT
+            assert set(map(str, marked)) <= set(strip.text)
+
+
+@settings(max_examples=8)
+@given(st.integers(0, 10**6))
+def test_a_crops_targets_lie_on_its_ink(lessons, step):
+    crops = Crops(*lessons).batch(step)
+    images, targets = np.stack([c.image[0] for c in crops]), np.stack([c.target for c in crops])
+    assert np.isfinite(images).all()
+    assert images[targets > 0].mean() > 4 * images[targets == 0].mean()
+
+
+def test_pen_strokes_and_scanned_numbers_are_read(tmp_path, page):
+    steps = np.array([[0, 0, 20, 10], [-64, 64, -64, 64]])  # a 1, and then a word of one stroke
+    pens = {"stroke_starts": [0, 2, 4], "item_starts": [0, 1, 2], "texts": ["1", "il"]}
+    np.savez(tmp_path / "pen.npz", steps=steps, writers=[3, 3], **pens)
+    x, y, width, height = map(round, true_boxes()["70472"])
+    crop = page.image[y - 6 : y + height + 6, x - 6 : x + width + 6]
+    Image.fromarray(crop).save(tmp_path / "zip.png")
+    (tmp_path / "numbers.csv").write_text("image,text,writer\nzip.png,70472,a\n")
+
+    material = load_material([tmp_path / "pen.npz", tmp_path / "numbers.csv"])
+    (one,) = material.pens[0].characters["1"]
+    assert (one.points[:, 1].min(), one.points[:, 1].max()) == pytest.approx((-1, 0), abs=0.03)
+    assert material.pen_words[0][0].text == "il"
+    for hand in material.sources[0]:
+        assert [number.text for number in hand.numbers] == ["70472"]
+        assert set(hand.characters) == set("70472")
+    with pytest.raises(FieldFilterError, match=r"zip\.png: not a font"):
+        load_material([tmp_path / "zip.png"])
+
+
+def test_synthetic_pages_have_boxes_on_their_ink(lessons, tmp_path):
+    write_pages(tmp_path, lessons[1], 2, "seed")
+    for labelled in read_coco([tmp_path]):
+        grey = np.asarray(Image.open(labelled.path).convert("L"))
+        assert labelled.numbers
+        for number in labelled.numbers:
+            x, y, width, height = map(round, number.box)
+            assert grey[y : y + height, x : x + width].min() < 200

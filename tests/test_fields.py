@@ -4,13 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fieldfilter import Character, Extractor, FieldFilterError, Reading
+from fieldfilter import Character, Extractor, FieldFilter, FieldFilterError, FieldRule, Reading
 from fieldfilter._fields import rapid
-from fieldfilter._fields.decode import decode_line
-from fieldfilter._fields.lines import Line
 from fieldfilter._fields.meaning import find_matches
 from fieldfilter._fields.syntax import parse_fields
-from helpers import LETTER, LETTER_FIELDS, ROOT, iou, true_boxes
+from helpers import LETTER, LETTER_FIELDS, ROOT, believing, components_of
 
 
 @pytest.mark.parametrize(
@@ -89,53 +87,56 @@ def test_bad_fields(fields, cause):
 
 @pytest.fixture
 def zip_region(result):
-    return max(result.regions, key=lambda region: iou(region.box, true_boxes()["70472"]))
+    return believing(result, "70472")
 
 
-def spelled(region, *places, field="zip"):
-    step = region.image.shape[1] / len(places)
-    odds = [{place: 1.0} if isinstance(place, str) else place for place in places]
-    characters = [
-        Character(max(own, key=own.get), (step * i, step * (i + 1)), own)
-        for i, own in enumerate(odds)
-    ]
-    reading = Reading("".join(character.text for character in characters), 0.9, characters)
-    return [found.value for found in decode_line(Line(region, reading), parse_fields([field]))]
+def read_as(result, *places, field="zip"):
+    def reader(regions):
+        step = regions[0].image.shape[1] / len(places)
+        options = [{place: 1.0} if isinstance(place, str) else place for place in places]
+        characters = [
+            Character(max(own, key=own.get), (step * i, step * (i + 1)), own)
+            for i, own in enumerate(options)
+        ]
+        return [Reading("".join(character.text for character in characters), 0.9, characters)]
+
+    return [found.value for found in Extractor([field], reader)(result)]
 
 
 def test_decoding_finds_what_a_regex_on_the_best_guess_misses(zip_region):
-    assert spelled(zip_region, "7", {"O": 0.7, "0": 0.3}, "4", "7", "2") == ["70472"]
-    assert spelled(zip_region, "7", "0", "4", {"": 0.6, "7": 0.4}, "2") == ["70472"]
-    assert spelled(zip_region, "7", "0", "4", "7", "2", {"1": 0.55, "": 0.45}) == ["70472"]
+    assert read_as(zip_region, "7", {"O": 0.7, "0": 0.3}, "4", "7", "2") == ["70472"]
+    assert read_as(zip_region, "7", "0", "4", {"": 0.6, "7": 0.4}, "2") == ["70472"]
+    assert read_as(zip_region, "7", "0", "4", "7", "2", {"1": 0.55, "": 0.45}) == ["70472"]
 
 
 def test_doubt_about_separators_does_not_lose_a_field(zip_region):
     gap = {" ": 0.6, "": 0.4}
-    assert spelled(zip_region, "7", gap, "0", gap, "4", field=r"n=\d ?\d ?\d") == ["7 0 4"]
+    assert read_as(zip_region, "7", gap, "0", gap, "4", field=r"n=\d ?\d ?\d") == ["7 0 4"]
 
 
 def test_a_longer_field_excuses_more_doubt(zip_region):
     smudge = {"": 0.9, "1": 0.1}
-    assert spelled(zip_region, "7", smudge, field=r"n=\d{2}") == []
-    assert spelled(zip_region, *"783555018", smudge, field="phone") == ["7835550181"]
+    assert read_as(zip_region, "7", smudge, field=r"n=\d{2}") == []
+    assert read_as(zip_region, *"783555018", smudge, field="phone") == ["7835550181"]
 
 
 def test_decoding_does_not_force_a_field(zip_region):
-    assert spelled(zip_region, *"704721") == []
-    assert spelled(zip_region, *"7047") == []
-    assert spelled(zip_region, "7", "0", "4", "7", {"2": 0.34, "3": 0.33, "8": 0.33}) == []
+    assert read_as(zip_region, *"704721") == []
+    assert read_as(zip_region, *"7047") == []
+    assert read_as(zip_region, "7", "0", "4", "7", {"2": 0.34, "3": 0.33, "8": 0.33}) == []
 
 
-def test_a_reader_gets_only_regions_with_room_in_one_batch(result):
+def test_a_reader_gets_only_regions_with_enough_digits_in_one_batch(result):
     batches = []
 
     def reader(regions):
         batches.append(regions)
         return [Reading("00123456", 0.75) for _ in regions]
 
+    places = [*components_of(result, "17432483"), *components_of(result, "70472"), 0]
+    result = believing(result, places=places)
     fields = Extractor(["customer_code"], reader)(result)
-    assert len(batches) == 1
-    assert 1 <= len(batches[0]) < len(result.regions)
+    assert (len(result.regions), list(map(len, batches))) == (3, [2])
     assert {(field.value, field.confidence) for field in fields} == {("00123456", 0.75)}
 
 
@@ -145,10 +146,26 @@ def test_a_reader_that_breaks_the_contract(result, reader):
         Extractor(reader=reader)(result)
 
 
-def test_without_the_extra_it_says_how_to_install_it(monkeypatch):
+def test_what_is_installed_changes_no_result(digits, page, monkeypatch):
+    with_the_extra = Extractor()(digits.filter(page))
     monkeypatch.setattr(rapid, "find_spec", lambda name: None)
+    assert Extractor()(digits.filter(page)) == with_the_extra
     with pytest.raises(FieldFilterError, match=re.escape("pip install '.[ocr]'")):
-        Extractor()
+        Extractor(second_opinion=True)
+    with pytest.raises(FieldFilterError, match="format 1 pool needs the `ocr` extra"):
+        Extractor()(FieldFilter.load(ROOT / "tests/stored/v1/pool").filter(page))
+
+
+def test_a_second_opinion_counts_for_half(digits, page, monkeypatch):
+    fields = Extractor(second_opinion=True)(digits.filter(page))
+    assert {field.name: field.value for field in fields} == LETTER_FIELDS
+    monkeypatch.setattr(rapid, "read_regions", lambda regions: [Reading("11111", 1)] * len(regions))
+    rule = FieldRule("zip", min_confidence=0.9)
+    (field,) = Extractor([rule], second_opinion=True)(believing(digits.filter(page), "70472"))
+    assert not field.accepted
+    assert {field.value, next(iter(field.alternatives))} == {"70472", "11111"}
+    with pytest.raises(FieldFilterError, match="leave out the reader"):
+        Extractor(reader=list, second_opinion=True)
 
 
 def test_the_recipe_in_the_docs(capsys, monkeypatch):

@@ -25,7 +25,7 @@ def test_keyed_values_get_boxes_and_unkeyed_numbers_teach_nothing(cli, tmp_path,
 
     (labelled,) = read_coco([tmp_path / "out"])
     assert labelled.writer == "w7"
-    layout = Pool.load().describe(page).layout
+    layout = Pool.load().detector(page).layout
     taught = label_components(layout, labelled.numbers).numbers
     true = label_components(layout, read_coco([SAMPLES])[0].numbers).numbers
     assert not ((true >= 0) & (taught == OUTLIER)).any()

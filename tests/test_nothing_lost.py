@@ -62,7 +62,7 @@ def test_a_users_checkpoint_folder_survives_a_job(tmp_path):
     write_atomically(theirs, b"weeks of work")
     for _ in range(2):
         checkpoint = Checkpoint.open(tmp_path, JOB, resume=False)
-        checkpoint.network.touch()
+        checkpoint.network("detector").touch()
     checkpoint.discard()
     assert list(theirs.parent.iterdir()) == [theirs]
 
@@ -76,10 +76,12 @@ def test_a_users_file_under_one_of_our_names_stops_the_job(tmp_path, name):
 
 
 def test_resuming_starts_afresh_once_the_labels_have_changed(tmp_path, caplog):
-    Checkpoint.open(tmp_path, JOB, resume=True).network.touch()
-    assert Checkpoint.open(tmp_path, JOB, resume=True).network.exists()
+    Checkpoint.open(tmp_path, JOB, resume=True).network("detector").touch()
+    assert Checkpoint.open(tmp_path, JOB, resume=True).network("detector").exists()
     assert not caplog.text
-    assert not Checkpoint.open(tmp_path, JOB | {"data": "b"}, resume=True).network.exists()
+    assert (
+        not Checkpoint.open(tmp_path, JOB | {"data": "b"}, resume=True).network("detector").exists()
+    )
     assert "starting afresh, because these have changed: data" in caplog.text
 
 
@@ -100,7 +102,8 @@ def test_no_failure_leaves_the_last_summary(cli, tmp_path):
 
 def publish_copy(folder, out):
     models = {path.name: path.read_bytes() for path in folder.glob("*.onnx")}
-    stored = publish.store_version(out, out / "draft", Pool.load(folder).manifest, models)
+    draft = publish.write_draft(out / "draft", Pool.load(folder).manifest, models)
+    stored = publish.store_version(out, draft)
     publish.point_at(out, stored)
     return stored.path
 

@@ -22,11 +22,11 @@ def test_the_shipped_front():
         assert len(non_dominated(rates)) == len(rates) > 1
     assert len({member.tpr for member in members}) >= 12
     assert len({member.tpr for member in members if member.tpr > 0.99}) >= 3
-    assert sum(path.stat().st_size for path in (ROOT / "models").iterdir()) < 15e6
+    assert sum(path.stat().st_size for path in (ROOT / "models").rglob("*.*")) < 15e6
 
 
 def test_every_member_runs_in_bare_onnxruntime(page):
-    features = SHIPPED.describe(page).features
+    features = SHIPPED.detector(page).features
     for member in SHIPPED.manifest.members:
         assert member.id.endswith(member.sha256[:4])
         session = onnxruntime.InferenceSession(str(SHIPPED.path / member.file))
@@ -51,16 +51,20 @@ def member_as(network):
     ("damage", "message"),
     [
         (lambda p: (p / "lax.onnx").write_bytes(b"x"), r"lax\.onnx: wrong checksum.*again"),
-        (lambda p: (p / "network.onnx").unlink(), r"network\.onnx: no such file"),
-        (lambda p: (p / "speller.onnx").write_bytes(b"x"), r"speller\.onnx: wrong checksum"),
-        (member_as("speller"), "the speller does not run"),
-        (member_as("network"), "the network does not run"),
+        (lambda p: (p / "detector.onnx").unlink(), r"detector\.onnx: no such file"),
+        (lambda p: (p / "recognizer.onnx").write_bytes(b"x"), r"recognizer\.onnx: wrong checksum"),
+        (member_as("recognizer"), "the recognizer does not run"),
+        (member_as("detector"), "the detector does not run"),
         (lambda p: (p / "manifest.json").unlink(), "no pool here"),
         (lambda p: (p / "manifest.json").write_text('{"for'), "cut short"),
         (lambda p: (p / "manifest.json").write_text("[" * 100_000), "not valid JSON"),
         (lambda p: (p / "manifest.json").write_bytes(bytes(17 * 2**20)), "limit of 16 MB"),
-        (lambda p: edit_manifest(p, lambda m: m.update(format_version=2)), "upgrade fieldfilter"),
+        (lambda p: edit_manifest(p, lambda m: m.update(format_version=3)), "upgrade fieldfilter"),
         (lambda p: edit_manifest(p, lambda m: m.update(feature_version=2)), "feature version 2"),
+        (lambda p: edit_manifest(p, lambda m: m["recognizer"]["alphabet"].pop()), "its alphabet"),
+        (lambda p: edit_manifest(p, lambda m: m["detector"].update(stride=2)), "manifest says"),
+        (lambda p: edit_manifest(p, lambda m: m["detector"].update(stride=0)), r"detector\.stride"),
+        (lambda p: edit_manifest(p, lambda m: m.update(default="none")), "not one of the members"),
         (name_file("../good.onnx"), "outside the pool"),
         (name_file("/good.onnx"), "outside the pool"),
         (name_file("..\\good.onnx"), "outside the pool"),

@@ -87,11 +87,13 @@ def test_a_wheel_works_alone_and_its_ocr_extra_needs_no_libgl(tmp_path):
     pip("install", "--no-compile", wheel)
     assert not installed() & {"scikit-learn", "deap", "torch"}
     assert "components accepted" in fieldfilter("filter").stdout
-    assert "'.[ocr]'" in fieldfilter("extract").stderr
+    assert "70472" in fieldfilter("extract").stdout
+    assert "components accepted" in fieldfilter("filter", "--member", "svm-05-0dc1").stdout
+    assert "'.[ocr]'" in fieldfilter("extract", "--second-opinion").stderr
     assert "'.[train]'" in fieldfilter("train", "--out", "out").stderr
     pip("install", "--no-compile", f"{wheel}[ocr]")
     assert {name for name in installed() if "opencv" in name} == {"opencv-python-headless"}
-    assert "70472" in fieldfilter("extract").stdout
+    assert "70472" in fieldfilter("extract", "--second-opinion").stdout
 
 
 @pytest.mark.skipif(not SHARED.is_dir(), reason="needs the real pages in ../shared")

@@ -1,14 +1,14 @@
-"""The same letter, worn in each of the ways that real scans are, gives the same fields."""
+"""The same letter, in each of the forms that real scans take, gives the same fields."""
 
 import io
 
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 from fieldfilter import Extractor, FieldFilterError
-from fieldfilter._pool import detector as features
+from fieldfilter._pool import detector
 from fieldfilter._segment import layout
 from helpers import LETTER, LETTER_FIELDS, iou, true_boxes
 
@@ -57,6 +57,60 @@ def coloured(ink, paper):
     return (share * paper + (1 - share) * ink).astype("u1"), SAME
 
 
+def with_picture_above(picture):
+    return np.vstack([picture, GREY]), np.array([[1, 0, 0], [0, 1, len(picture)]])
+
+
+def dark_letterhead():
+    head = Image.new("L", (WIDTH, 330), 20)
+    for y in range(20, 300, 70):
+        text = "Please write clearly, in ink, and reply soon"
+        ImageDraw.Draw(head).text((30, y), text, 255, ImageFont.load_default(46), stroke_width=1)
+    return with_picture_above(np.asarray(head))
+
+
+def dithered_photo():
+    shades = np.tile(np.linspace(10, 90, WIDTH).astype("u1"), (400, 1))
+    return with_picture_above(np.asarray(Image.fromarray(shades).convert("1").convert("L")))
+
+
+def marked(draw):
+    """`draw` marks a white overlay, given each number's left, top, right and bottom."""
+    overlay = np.full((HEIGHT, WIDTH, 3), 255, "u1")
+    for x, y, width, height in true_boxes().values():
+        draw(overlay, *map(round, (x, y, x + width, y + height)))
+    return (GREY[..., None] / 255 * overlay).astype("u1"), SAME
+
+
+def highlight(image, left, top, right, bottom):
+    image[top - 8 : bottom + 8, left - 10 : right + 10] = 255, 120, 190
+
+
+def strike(image, left, top, right, bottom):
+    cv2.line(image, (left - 9, top + 20), (right + 9, bottom - 17), (210, 40, 40), 3, cv2.LINE_AA)
+
+
+def ring(image, left, top, right, bottom):
+    middle, axes = ((left + right) // 2, (top + bottom) // 2), ((right - left) // 2 + 12, 33)
+    cv2.ellipse(image, middle, axes, 0, 0, 360, (30, 50, 170), 3, cv2.LINE_AA)
+
+
+def stamp(image, left, top, right, bottom):
+    own = Image.new("RGB", (200, 70), "white")
+    ImageDraw.Draw(own).text((45, 12), "PAID", (215, 50, 50), ImageFont.load_default(42))
+    ImageDraw.Draw(own).rectangle((2, 2, 197, 67), outline=(215, 50, 50), width=3)
+    own = np.asarray(own.rotate(17, Image.Resampling.BILINEAR, True, fillcolor="white"))
+    image[top - 45 :, left:][: len(own), : own.shape[1]] = own
+
+
+def on_dark_bands():
+    page = GREY.copy()
+    for x, y, width, height in true_boxes().values():
+        band = page[round(y) - 14 : round(y + height) + 14, round(x) - 10 : round(x + width) + 10]
+        band[:] = 255 - 0.8 * band
+    return page, SAME
+
+
 noise = np.random.default_rng(0)
 FORMS = {
     "plain": lambda: (GREY, SAME),
@@ -84,6 +138,14 @@ FORMS = {
     "white on black": lambda: (255 - GREY, SAME),
     "halftone picture": with_halftone,
     "fax": fax,
+    "dark letterhead": dark_letterhead,
+    "dithered photo": dithered_photo,
+    "light on dark bands": on_dark_bands,
+    "highlighted": lambda: marked(highlight),
+    "struck through": lambda: marked(strike),
+    "ringed": lambda: marked(ring),
+    "stamped": lambda: marked(stamp),
+    "very long": lambda: (np.pad(GREY, [(0, 20_000), (0, 0)], "edge"), SAME),
 }
 TURNS = {
     90: [[0, 1, 0], [-1, 0, WIDTH]],
@@ -101,7 +163,12 @@ def check_fields(result, matrix):
         assert iou(field.box, cv2.boundingRect(np.float32(corners @ np.transpose(matrix)))) > 0.55
 
 
-@pytest.mark.parametrize("form", FORMS)
+KNOWN_LIMIT = pytest.mark.xfail(reason="a stamp's letters across the digits are often misread")
+
+
+@pytest.mark.parametrize(
+    "form", [pytest.param(form, marks=[KNOWN_LIMIT] * (form == "stamped")) for form in FORMS]
+)
 def test_the_same_fields_on_the_right_ink(digits, form):
     page, matrix = FORMS[form]()
     result = digits.filter(page)
@@ -117,6 +184,70 @@ def test_a_turned_page_is_read_and_says_so(digits, rotation):
     check_fields(result, TURNS[rotation])
     largest = max(result.components, key=lambda component: component.mask.sum())
     assert largest.image[largest.mask].mean() < 130
+
+
+@pytest.mark.parametrize("frame", ["boxes", "comb", "dots"])
+def test_a_form_with_a_cell_for_each_digit(digits, frame):
+    form = Image.new("L", (1100, 520), 255)
+    pen, cell = ImageDraw.Draw(form), 46
+    for row, (name, value) in enumerate(LETTER_FIELDS.items()):
+        base = 130 + 140 * row
+        pen.text((40, base), name.title(), 0, ImageFont.load_default(28), anchor="ls")
+        for place, digit in enumerate(value):
+            left = 400 + cell * place
+            # Some of the digits touch their frame.
+            origin = (
+                left + cell / 2 + (frame != "dots") * 9 * (place % 3 - 1),
+                base - 4 * (place % 2),
+            )
+            pen.text(origin, digit, 20, ImageFont.load_default(46), anchor="ms")
+            if frame == "boxes":
+                pen.rectangle((left, base - 50, left + cell + 1, base + 2), outline=0, width=2)
+            elif frame == "comb":
+                corners = (
+                    (left, base - 16),
+                    (left, base),
+                    (left + cell, base),
+                    (left + cell, base - 16),
+                )
+                pen.line(corners, 0, 2)
+            else:
+                for x in range(left, left + cell, 8):
+                    pen.ellipse((x, base - 1, x + 2, base + 1), 0)
+    fields = Extractor()(digits.filter(form))
+    assert {field.name: field.value for field in fields} == LETTER_FIELDS
+
+
+def test_print_is_told_from_pen(digits):
+    page = Image.new("L", (700, 200), 255)
+    ImageDraw.Draw(page).text(
+        (40, 80), "Boston, MA 02110 in the USA", 0, ImageFont.load_default(30)
+    )
+    assert [(f.value, f.handwritten) for f in Extractor()(digits.filter(page))] == [
+        ("02110", False)
+    ]
+
+    # A 1, a 7 and a 4 as a pen makes them.
+    strokes = {
+        "1": [[(3, 9), (12, 0), (9, 36)]],
+        "7": [[(0, 3), (21, 0), (7, 37)], [(4, 19), (22, 17)]],
+        "4": [[(11, 0), (0, 23), (24, 21)], [(18, 9), (15, 37)]],
+    }
+    written = np.full((200, 700), 255, "u1")
+    for place, digit in enumerate("74174"):
+        for stroke in strokes[digit]:
+            points = np.array(stroke) * (1 + place % 2 / 7) + (200 + 33 * place, 80 + place % 3 * 3)
+            cv2.polylines(written, [points.astype("i4")], False, 40, 2, cv2.LINE_AA)
+    assert [(f.value, f.handwritten) for f in Extractor()(digits.filter(written))] == [
+        ("74174", True)
+    ]
+
+
+@pytest.mark.parametrize("size", [(60, 80), (1240, 1754)])
+def test_a_lone_digit(digits, size):
+    page = Image.new("L", size, 255)
+    ImageDraw.Draw(page).text((size[0] / 2, size[1] / 2), "8", 0, ImageFont.load_default(48), "mm")
+    assert [field.value for field in Extractor([r"d=\d"])(digits.filter(page))] == ["8"]
 
 
 def test_a_few_marks_are_left_as_they_are(digits):
@@ -149,7 +280,7 @@ def test_too_many_marks_are_refused(digits, monkeypatch):
 
 
 def test_strips_give_the_scores_of_the_whole_page(digits, result, monkeypatch):
-    monkeypatch.setattr(features, "_STRIP_PIXELS", 1)
+    monkeypatch.setattr(detector, "_STRIP_PIXELS", 1)
     tall = np.vstack([GREY] * 3)
     in_strips = [component.score for component in digits.filter(tall).components]
     monkeypatch.undo()

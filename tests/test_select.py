@@ -26,7 +26,7 @@ def test_each_member_is_rated_and_no_region_is_read_twice(pool, letter):
     seen = []
 
     def reader(regions):
-        seen.extend(region._parts for region in regions)
+        seen.extend(region.image.tobytes() for region in regions)
         return read_regions(regions)
 
     table = evaluate(letter, Extractor(reader=reader), pool=pool, no_filter=True)

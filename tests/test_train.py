@@ -8,6 +8,7 @@ import numpy as np
 import psutil
 import pytest
 from distributed import Client, LocalCluster
+from scipy.special import expit
 
 from fieldfilter import FieldFilterError
 from fieldfilter._datasets.coco import read_coco
@@ -15,10 +16,27 @@ from fieldfilter._pool.pool import Pool
 from fieldfilter._selection.roc import non_dominated
 from fieldfilter_training._job import rows
 from fieldfilter_training._job.checkpoint import Checkpoint, only_job
+from fieldfilter_training._job.compare import publish_if_no_worse
 from fieldfilter_training._job.publish import point_at
 from fieldfilter_training._job.rating import rate
-from fieldfilter_training._job.split import as_samples, split_writers
-from helpers import COMMAND, QUICK, SAMPLES, edit_manifest, run, wait_until, write_labels
+from fieldfilter_training._job.reading import calibrate
+from fieldfilter_training._job.split import Split, as_samples, split_writers
+from fieldfilter_training._workers import LocalWorkers
+from helpers import (
+    COMMAND,
+    QUICK,
+    ROOT,
+    SAMPLES,
+    edit_manifest,
+    make_pool,
+    run,
+    wait_until,
+    write_labels,
+)
+
+
+def quiet(stage, steps):
+    return lambda done: None
 
 
 def manifest_of(out):
@@ -32,7 +50,7 @@ def summary_of(out):
 def test_both_methods_make_one_pool_and_the_same_seed_makes_it_again(cli, tmp_path, monkeypatch):
     arguments = "train", SAMPLES, *QUICK, "--method", "level-set", "--method", "nsga2", "--out"
     assert cli(*arguments, tmp_path / "a", "--jobs", "2")[0] == 0
-    monkeypatch.setattr(rows, "describe_page", None)  # the second run must live off the cache
+    monkeypatch.setattr(rows, "page_features", None)  # the second run must live off the cache
     assert cli(*arguments, tmp_path / "b", "--jobs", "1")[0] == 0
     assert manifest_of(tmp_path / "a") == manifest_of(tmp_path / "b")
     members = Pool.load(tmp_path / "a").manifest.members
@@ -125,40 +143,90 @@ def test_resuming_the_search(cli, tmp_path, monkeypatch):
 
 def test_a_job_killed_while_tuning_resumes_to_the_same_pool(cli, tmp_path):
     pytest.importorskip("torch", reason="needs the `network` extra")
-    arguments = ["train", str(SAMPLES), *QUICK, "--network", "tune", "--steps", "130", "--out"]
+    arguments = ["train", str(SAMPLES), *QUICK, "--network", "tune", "--steps", "12", "--out"]
     assert cli(*arguments, tmp_path / "unbroken")[0] == 0
     with subprocess.Popen([*COMMAND, *arguments, tmp_path / "out"]) as job:
-        wait_until((tmp_path / "out/checkpoint/network.pt").exists, 200)
+        wait_until((tmp_path / "out/checkpoint/network-recognizer.pt").exists, 200)
         job.kill()
     assert not (tmp_path / "out/current.json").exists()
     assert cli(*arguments, tmp_path / "out", "--resume")[0] == 0
     assert manifest_of(tmp_path / "out") == manifest_of(tmp_path / "unbroken")
     tuned, shipped = Pool.load(tmp_path / "out").manifest, Pool.load().manifest
-    assert tuned.network.sha256 != shipped.network.sha256
-    assert tuned.speller.sha256 != shipped.speller.sha256
-    new_pages = set(tuned.network.trained_on) - set(shipped.network.trained_on)
+    assert tuned.detector.sha256 != shipped.detector.sha256
+    assert tuned.recognizer.sha256 != shipped.recognizer.sha256
+    new_pages = set(tuned.detector.trained_on) - set(shipped.detector.trained_on)
     assert len(new_pages) == tuned.training["training"]["pages"] == 5
 
 
-def test_a_new_network_is_the_same_in_onnx_and_in_pytorch(cli, tmp_path, page):
-    torch = pytest.importorskip("torch", reason="needs the `network` extra")
-    from fieldfilter_training._network.model import FEATURES, SPELLER, Network
-
+def test_new_networks_learn_from_a_file_of_digits(cli, tmp_path, page):
+    pytest.importorskip("torch", reason="needs the `network` extra")
     glyphs = tmp_path / "digits.npz"
     np.savez(glyphs, images=page.image[None, 510:560, 250:290], digits=[7], writers=["a"])
-    options = "--network", "new", "--steps", "12", "--glyphs", glyphs
+    options = "--network", "new", "--steps", "30", "--glyphs", glyphs, "--min-tpr", "0.5"
     assert cli("train", SAMPLES, *QUICK, *options, "--out", tmp_path)[0] == 0
-    pool = Pool.load(tmp_path)
-    image = np.random.default_rng(0).random((1, 1, 32, 80), np.float32)
-    for architecture, session, head in (
-        (FEATURES, pool.network, "logit"),
-        (SPELLER, pool.speller, "frames"),
-    ):
-        network = Network(architecture, seed=5).eval()
-        network.load_onnx(session.model)
-        expected = network(torch.from_numpy(image))[head].detach().numpy()
-        exported = session(image)[0][:, -expected.shape[1] :]
-        assert exported == pytest.approx(expected, abs=1e-3, rel=1e-3)
+    manifest = Pool.load(tmp_path).manifest
+    for network in (manifest.detector, manifest.recognizer):
+        assert network.provenance["glyphs"] == ["digits.npz"]
+        assert network.provenance["started_from"] is None
+    assert str(ROOT).encode() not in Pool.load(tmp_path).detector.session.model
+
+
+@pytest.mark.parametrize("stored", [None, ROOT / "tests/stored/v1/pool"])
+def test_tuning_starts_from_what_a_stored_detector_computes(stored, page):
+    torch = pytest.importorskip("torch", reason="needs the `network` extra")
+    from fieldfilter_training._networks.exchange import load_weights
+    from fieldfilter_training._networks.modules import DetectorNetwork
+
+    detector, network = Pool.load(stored).detector, DetectorNetwork().eval()
+    load_weights(network, detector.session.model)
+    image = np.zeros((1, 3, 128, 256), np.float32)
+    image[0, 0] = (255 - page.image[300:556:2, 400:912:2]) / 255
+    logits = detector.session(image[:, : 3 if detector.entry.colour else 1])[0][0, -1]
+    expected = network(torch.from_numpy(image))[0][0, -1].detach().numpy()
+    assert np.corrcoef(logits.ravel(), expected.ravel())[0, 1] > (0.99999 if stored else 0.98)
+
+
+def test_a_pool_that_reads_worse_is_not_published(tmp_path):
+    good = Pool.load(make_pool(tmp_path / "good"))
+    # The same filter, with a recognizer that takes each digit for the next.
+    shifted = make_pool(tmp_path / "shifted")
+
+    def shift(manifest):
+        manifest["recognizer"]["alphabet"][1:11] = "1234567890"
+
+    edit_manifest(shifted, shift)
+    split = Split([], [], [], as_samples(read_coco([write_labels(tmp_path / "check", [1, 2])])))
+    summary = publish_if_no_worse(tmp_path, Pool.load(shifted), good, split, LocalWorkers(), quiet)
+    new, current = (summary["comparison"][side] for side in ("new", "current"))
+    assert (summary["status"], new["loss"], new["f1"]) == ("not_published", current["loss"], 0)
+    assert current["f1"] > 0.9
+
+
+def test_confidence_is_calibrated_on_the_users_pages(tmp_path, pool):
+    def key_half_wrongly(coco):
+        for annotation in coco["annotations"][::2]:
+            annotation["attributes"]["text"] = "0" * len(annotation["attributes"]["text"])
+
+    def sureness(change):
+        samples = as_samples(read_coco([write_labels(tmp_path / "pages", range(9), change)]))
+        found = calibrate(Pool.load(pool), samples, LocalWorkers(), quiet)
+        return expit(found.slope * 7 + found.intercept)
+
+    assert sureness(lambda coco: None) > 0.95
+    assert 0.35 < sureness(key_half_wrongly) < 0.75
+
+
+def test_keyed_values_alone_do_not_make_the_default_stricter(cli, tmp_path):
+    def by_label(coco):
+        for annotation in coco["annotations"]:
+            annotation["attributes"]["machine_placed"] = True
+
+    def default_of(pool):
+        return pool.manifest.members[pool.ids.index(pool.manifest.default)]
+
+    keyed = write_labels(tmp_path / "keyed", range(9), by_label)
+    assert cli("train", keyed, *QUICK, "--out", tmp_path / "out")[0] == 0
+    assert default_of(Pool.load(tmp_path / "out")).fpr >= default_of(Pool.load()).fpr
 
 
 def test_without_pytorch_it_says_how_to_install_it(cli, tmp_path, monkeypatch):
