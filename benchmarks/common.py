@@ -16,6 +16,13 @@ SHARED = Path(os.environ.get("FIELDFILTER_SHARED", ROOT.parent / "shared"))
 DATA = SHARED / "data"
 COMMAND = [sys.executable, "-m", "fieldfilter"]
 FOUR_DIGITS = r"n4=\d{4}"
+FIELDS = {
+    "csafe": [FOUR_DIGITS],
+    "copiste": [FOUR_DIGITS],
+    "addresses": ["zip", "phone"],
+    "printed": ["zip", "phone"],
+    "photos": [r"code=\d{5,7}|\d{3} \d{3}"],
+}
 
 cv2.setNumThreads(1)
 
@@ -70,6 +77,33 @@ def quality(folder, *options):
     return score("filter", folder, filtered) | score("fields", folder, fields)
 
 
+def synthetic_mail(folder):
+    """Forms, marked letters and letterheads, from the pen strokes of the test writers."""
+    command = [sys.executable, SHARED / "make_mail.py", DATA / "pen" / "test.npz", folder]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return Path(folder)
+
+
+def scans(folder):
+    return sorted(path for path in folder.iterdir() if path.suffix in (".jpg", ".png"))
+
+
+def as_lines(found):
+    """JSON Lines for the scorer, from each scan's fields."""
+    keys = "name", "value", "box", "confidence"
+    records = (
+        {"image": scan.name, "fields": [{key: getattr(f, key) for key in keys} for f in fields]}
+        for scan, fields in found.items()
+    )
+    return "\n".join(map(json.dumps, records))
+
+
+def field_scores(folder, found):
+    return score(
+        "fields" if (folder / "labels.json").exists() else "keyed", folder, as_lines(found)
+    )
+
+
 def read_table(name):
     """Rows and 0/1 labels of a UCI table. The rarer class is 1; a missing cell is the median."""
     import pandas as pd
@@ -83,7 +117,7 @@ def read_table(name):
 
 
 def component_rows(folder):
-    """The shipped network's labelled feature rows for a folder of pages."""
+    """Labelled feature rows for a folder of pages: a fixed table to compare methods on."""
     from fieldfilter._datasets.coco import read_coco
     from fieldfilter._pool.pool import Pool
     from fieldfilter_training._job.rows import rows_of
@@ -91,7 +125,13 @@ def component_rows(folder):
     from fieldfilter_training._workers import LocalWorkers
 
     samples = as_samples(read_coco([folder]))
-    return rows_of(samples, Pool.load().network, LocalWorkers(), lambda *_: lambda _: None, "")
+    return rows_of(
+        samples,
+        Pool.load(ROOT / "models" / "1.0").detector,
+        LocalWorkers(),
+        lambda *_: lambda _: None,
+        "",
+    )
 
 
 def whole_page_ocr():

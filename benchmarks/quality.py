@@ -1,16 +1,114 @@
-"""A pool's default member on the real test pages, by the independent scorer.
+"""The shipped default member on every set, by the independent scorer.
 
-python benchmarks/quality.py [POOL]
+python benchmarks/quality.py [filter] [fields] [mail] [cropping] [second]
 """
 
 import sys
+import tempfile
+from collections import Counter
+from dataclasses import replace
 
-from common import DATA, header, quality, row
+import numpy as np
 
-KEYS = "tpr", "fpr", "numbers_whole", "fpr_at_97", "fpr_at_99", "recall", "precision", "f1"
+from common import (
+    DATA,
+    FIELDS,
+    field_scores,
+    fieldfilter,
+    header,
+    row,
+    scans,
+    score,
+    synthetic_mail,
+)  # fmt: skip
+from fieldfilter import Extractor, FieldFilter, read_pages
+from fieldfilter._fields.syntax import parse_fields
+from fieldfilter._pool.pool import Pool
+from fieldfilter._selection.evaluate import prepare, run_trials
+
+SETS = "copiste/test", "csafe/test", "addresses/test", "printed/val", "photos/val"
+RATES = "recall", "precision", "f1", "recall_at_99"
+BINS = 10
+
+
+def rules_for(name):
+    return FIELDS[name.partition("/")[0]]
+
+
+def filter_rates():
+    keys = "tpr", "fpr", "numbers_whole", "fpr_at_97", "fpr_at_99"
+    header("Pages", *keys)
+    for name in SETS[:2]:
+        figures = score("filter", DATA / name, fieldfilter("filter", DATA / name, "--jsonl"))
+        row(name, *(figures[key] for key in keys))
+
+
+def calibration_error(name):
+    """Over every value that a `min_confidence` of 0 reports, in bins of equal width."""
+    folder, pool = DATA / name, Pool.load()
+    syntaxes = [syntax.with_threshold(0.0) for syntax in parse_fields(rules_for(name))]
+    keyed = folder / "keyed.csv"
+    trial, truth = prepare(
+        pool, [folder], keyed if keyed.exists() else None, Extractor(syntaxes), None
+    )
+    # Keyed rows name no page, but here each file is one, and may hold a value twice.
+    items = [replace(item, index=0) for item in truth.items]
+    tallies, _ = run_trials(replace(trial, members=[pool.manifest.default]), truth, items)
+    confidence = np.concatenate([tally.outcomes.confidence for tally in tallies])
+    right = np.concatenate([tally.outcomes.right for tally in tallies])
+    bins = np.minimum(confidence * BINS, BINS - 1).astype(int)
+    return np.abs(np.bincount(bins, confidence - right)).sum() / len(right)
+
+
+def field_rates(second_opinion=False):
+    digits = FieldFilter.load()
+    header("Pages", "Fields", *RATES, "F1 by field", "Calibration error")
+    for name in SETS:
+        extractor = Extractor(rules_for(name), second_opinion=second_opinion)
+        found = {scan: extractor(digits.filter(scan)) for scan in scans(DATA / name)}
+        figures = field_scores(DATA / name, found)
+        each = {key[3:]: value for key, value in figures.items() if key.startswith("f1_")}
+        error = calibration_error(name) if name in SETS[:3:2] and not second_opinion else ""
+        row(name, figures["fields"], *(figures[key] for key in RATES), each, error)
+
+
+def mail():
+    header("Synthetic", "Fields", *RATES)
+    with tempfile.TemporaryDirectory() as made:
+        for folder in sorted(path for path in synthetic_mail(made).iterdir() if path.is_dir()):
+            config = [f"--config={path}" for path in folder.glob("*.toml")]
+            figures = score("keyed", folder, fieldfilter("extract", folder, "--jsonl", *config))
+            row(folder.name, figures["fields"], *(figures[key] for key in RATES))
+
+
+def cropping():
+    """The values that a crop at the top and left loses or gains, over those of both versions."""
+    digits = FieldFilter.load()
+    header("Pages", "1 pixel", "3 pixels", "5 pixels")
+    for name in SETS[:3:2]:
+        extractor, changed, total = Extractor(rules_for(name)), Counter(), Counter()
+        for scan in scans(DATA / name):
+            image = next(read_pages(scan)).image
+            found = {
+                cut: Counter(f.value for f in extractor(digits.filter(image[cut:, cut:])))
+                for cut in (0, 1, 3, 5)
+            }
+            for cut in (1, 3, 5):
+                changed[cut] += max(
+                    (found[0] - found[cut]).total(), (found[cut] - found[0]).total()
+                )
+                total[cut] += max(found[0].total(), found[cut].total())
+        row(name, *(changed[cut] / total[cut] for cut in (1, 3, 5)))
+
+
+PARTS = {
+    "filter": filter_rates,
+    "fields": field_rates,
+    "mail": mail,
+    "cropping": cropping,
+    "second": lambda: field_rates(second_opinion=True),
+}
 
 if __name__ == "__main__":
-    header("Pages", *KEYS)
-    for folder in ("csafe/test", "copiste/test"):
-        figures = quality(DATA / folder, *(f"--pool={pool}" for pool in sys.argv[1:]))
-        row(folder, *(figures[key] for key in KEYS))
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()

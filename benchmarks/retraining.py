@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from common import DATA, fieldfilter, measured, quality
+from common import DATA, fieldfilter, measured, quality, score
 from fieldfilter._datasets.coco import read_coco
 
 TRAIN, VAL, TEST = (DATA / "copiste" / part for part in ("train", "val", "test"))
@@ -27,9 +27,18 @@ def train(data, out, *options):
     return seconds
 
 
+def rate(pool):
+    """On Copiste, and on ZIP codes and phones, of which it has none: they must not be forgotten."""
+    folder, fields = DATA / "addresses" / "test", ("--field", "zip", "--field", "phone")
+    print(quality(TEST, "--pool", pool))
+    print(
+        score("keyed", folder, fieldfilter("extract", folder, *fields, "--jsonl", "--pool", pool))
+    )
+
+
 def boxes(work):
     train(TRAIN, work / "boxes", "--validation", VAL, "--network", "tune")
-    print(quality(TEST, "--pool", work / "boxes"))
+    rate(work / "boxes")
 
 
 def iou(a, b):
@@ -65,7 +74,7 @@ def label(work):
 
 def keyed(work):
     train(work / "labelled", work / "keyed", "--network", "tune")
-    print(quality(TEST, "--pool", work / "keyed"))
+    rate(work / "keyed")
 
 
 def tenfold(work):

@@ -1,6 +1,6 @@
 """Speed, as ratios to a peer in the same run. Run it on an idle machine.
 
-python benchmarks/speed.py [filter] [member] [jobs] [select] [extract]
+python benchmarks/speed.py [filter] [member] [jobs] [select] [extract] [photos]
 """
 
 import json
@@ -13,7 +13,18 @@ import numpy as np
 from skl2onnx import to_onnx
 from threadpoolctl import threadpool_limits
 
-from common import DATA, FOUR_DIGITS, component_rows, cpu_seconds, measured, score, whole_page_ocr
+from common import (
+    DATA,
+    FIELDS,
+    FOUR_DIGITS,
+    ROOT,
+    component_rows,
+    cpu_seconds,
+    measured,
+    scans,
+    score,
+    whole_page_ocr,
+)
 from fieldfilter import Extractor, FieldFilter
 from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.session import Session
@@ -39,7 +50,7 @@ def filter_against_decoding():
 
 
 def member_against_stock_export():
-    pool = Pool.load()
+    pool = Pool.load(ROOT / "models" / "1.0")
     rows = component_rows(DATA / "poilus" / "val")
     X, y = learning_rows(rows, 0)
     problem = Problem.of(X, y, X, y)
@@ -75,8 +86,9 @@ def pool_against_one_member():
 
 def extraction_against_whole_pages():
     digits, extractor, peer = FieldFilter.load(), Extractor([FOUR_DIGITS]), whole_page_ocr()
+    with_rapid = Extractor([FOUR_DIGITS], second_opinion=True)
 
-    def ours(scan):
+    def ours(scan, extractor=extractor):
         return [(field.value, field.box) for field in extractor(digits.filter(scan))]
 
     def whole_page(scan):
@@ -85,6 +97,7 @@ def extraction_against_whole_pages():
         ]
 
     ways = {"whole-page RapidOCR": whole_page, "ours": ours}
+    ways["with a second opinion"] = lambda scan: ours(scan, with_rapid)
     seconds, lines = dict.fromkeys(ways, 0), dict.fromkeys(ways, "")
     for way in ways.values():
         way(SCANS[0])
@@ -102,12 +115,23 @@ def extraction_against_whole_pages():
         )
 
 
+def photos_by_whole_pages():
+    folder, peer, lines = DATA / "photos" / "val", whole_page_ocr(), ""
+    pattern = rf"(?<!\d)(?:{FIELDS['photos'][0].partition('=')[2]})(?!\d)"
+    for scan in scans(folder):
+        values = [value for text, _ in peer(scan) for value in re.findall(pattern, text)]
+        fields = [{"name": "code", "value": value} for value in values]
+        lines += json.dumps({"image": scan.name, "fields": fields}) + "\n"
+    print("Whole-page RapidOCR on the photos:", score("keyed", folder, lines))
+
+
 PARTS = {
     "filter": filter_against_decoding,
     "member": member_against_stock_export,
     "jobs": two_jobs_against_one,
     "select": pool_against_one_member,
     "extract": extraction_against_whole_pages,
+    "photos": photos_by_whole_pages,
 }
 
 if __name__ == "__main__":
