@@ -16,6 +16,7 @@ _TALLEST_BETWEEN = 1.3  # of rejected ink inside a region
 _DIGIT_HEIGHTS = 0.25, 6  # in writing heights; any other ink links nothing
 _LEAST_SIZE = 0.5  # of the writing height
 _CELLS_PER_HEIGHT = 10
+_SUREST_SHARE = 0.6  # of a run's best score: these components set its band, and three at the least
 
 
 def group(page: PageFeatures, accepted: np.ndarray) -> list[np.ndarray]:
@@ -71,7 +72,7 @@ def expected_digits(bodies: np.ndarray, scores: np.ndarray) -> float:
 def band_of(page: PageFeatures, parts: np.ndarray, scores: np.ndarray) -> Band:
     """The line of some components. Those that score best set its height, and not a bracket."""
     boxes, rated = page.bodies[parts].tolist(), scores.tolist()  # too few to be worth arrays
-    least = min(max(rated) / 2, median(rated))
+    least = min(max(rated) * _SUREST_SHARE, sorted(rated)[-3:][0])
     best = [box for box, score in zip(boxes, rated, strict=True) if score >= least]
     shortest = _LEAST_SIZE * median(height for *_, height in best)
     level = [(y - page.layout.slope * (x + w / 2), h) for x, y, w, h in best if h >= shortest]
