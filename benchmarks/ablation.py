@@ -23,7 +23,9 @@ def main(mail):
     sets = {DATA / name / "val": FIELDS[name] for name in ("copiste", "addresses", "photos")}
     sets |= {mail / "forms": None, mail / "marked": None}
     digits = FieldFilter.load()
-    header("Taken out", *("/".join(folder.parts[-2:]) for folder in sets))
+    header(
+        "Taken out", *("/".join(folder.parts[-2:]).removeprefix(f"{mail.name}/") for folder in sets)
+    )
     for name, change in TAKEN_OUT.items():
         with change:
             found = {
