@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from fieldfilter._fields.decode import decode_line
 from fieldfilter._fields.lines import Hypothesis
+from fieldfilter._fields.meaning import Interpreter
 from fieldfilter._fields.syntax import parse_fields
 from fieldfilter._types import Box
 
@@ -36,3 +37,10 @@ def decoded(fields, *opinions, **line):
 
 def values(fields, *opinions, **line):
     return [field.value for field in decoded(fields, *opinions, **line)]
+
+
+def find_matches(text, syntaxes):
+    """The likely fields of one text that is taken to be right."""
+    interpreter = Interpreter(syntaxes)
+    matches = interpreter.meaning(text, interpreter.candidates(text)).matches
+    return [match for match in matches if match.valid and match.probability > 0.5]

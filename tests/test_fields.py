@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from fieldfilter import Character, Extractor, FieldFilter, FieldFilterError, FieldRule, Reading
 from fieldfilter._fields import rapid
-from fieldfilter._fields.meaning import find_matches
 from fieldfilter._fields.syntax import parse_fields
 from helpers import LETTER, LETTER_FIELDS, ROOT, believing, components_of
+from lines import find_matches
 
 
 @pytest.mark.parametrize(

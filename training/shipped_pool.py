@@ -77,8 +77,8 @@ def training_pages(data: Path) -> list[Sample]:
     return split_of(data).training
 
 
-def material_of(data: Path, held_out: bool) -> Material:
-    return load_material(glyph_files(data), lambda writer: is_held_out(writer) == held_out)
+def material_of(data: Path) -> Material:
+    return load_material(glyph_files(data), lambda writer: not is_held_out(writer))
 
 
 def real_sheets(data: Path) -> list[Sheet]:
@@ -106,7 +106,7 @@ def main(data: Path, work: Path) -> None:
     torch.set_num_threads(1)
     kept = Memory(work / "cache", verbose=0).cache
     sheets = kept(real_sheets)(data)
-    scribe = Scribe(kept(material_of)(data, False), [sheet.hand for sheet in sheets])
+    scribe = Scribe(kept(material_of)(data), [sheet.hand for sheet in sheets])
     lessons = {name: courses.Lessons(sheets, scribe, steps, 0) for name, steps in STEPS.items()}
     first = Pool.load(FIRST_POOL).detector
     plan = {

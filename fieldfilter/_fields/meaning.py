@@ -113,13 +113,6 @@ class Interpreter:
                 yield match._replace(odds=1 + odds, probability=odds / (1 + odds), has_gaps=True)
 
 
-def find_matches(text: str, syntaxes: Sequence[Syntax]) -> list[Match]:
-    """The likely fields of one text that is taken to be right."""
-    interpreter = Interpreter(syntaxes)
-    matches = interpreter.meaning(text, interpreter.candidates(text)).matches
-    return [match for match in matches if match.valid and match.probability > 0.5]
-
-
 def _rows_of_groups(
     text: str, chains: re.Pattern[str], least: int
 ) -> Iterator[tuple[int, int, list[str]]]:
