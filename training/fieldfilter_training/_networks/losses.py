@@ -11,14 +11,13 @@ from fieldfilter_training._networks.optimiser import fastest_precision
 from fieldfilter_training._synthesis.canvas import FIRST_DIGIT, NOT_DIGIT, SOME_DIGIT
 from fieldfilter_training._synthesis.crops import Crop
 from fieldfilter_training._synthesis.strips import Strip
-from fieldfilter_training._synthesis.texts import ALPHABET, SEPARATORS
+from fieldfilter_training._synthesis.texts import ALPHABET
 
 _DIGIT_WEIGHT, _NAME_WEIGHT, _ROTATION_WEIGHT = 2.0, 0.6, 0.04
 _ROTATED_WEIGHT = 12.0  # rotated crops are few, and the vote must not lean to upright
 _CLUTTER_WEIGHT, _WRITING_WEIGHT = 0.5, 2.0  # to erase writing is worse than to leave a frame
 _FRAME_NAME_WEIGHT, _STRAY_WEIGHT, _HANDWRITTEN_WEIGHT, _TEACHER_WEIGHT = 0.3, 0.5, 0.03, 2.0
 _CLASS_OF = {text: index for index, text in enumerate(ALPHABET)}
-_SEPARATORS = torch.tensor([_CLASS_OF[text] for text in SEPARATORS])
 _IMPOSSIBLE = -1e4  # a log probability
 _DIGITS = slice(_CLASS_OF["0"], _CLASS_OF["9"] + 1)
 
@@ -81,12 +80,10 @@ def recognizer_loss(
         logits, handwritten = (output[:, :, 0].float() for output in network(images))
     frames = logits.log_softmax(dim=1)
     read = [index for index, strip in enumerate(batch) if strip.span[1] > strip.span[0]]
-    # A keyed value leaves out its separators, so on real strips they pass for blanks.
-    lenient = frames.index_fill(1, _SEPARATORS, _IMPOSSIBLE)
-    lenient[:, 0] = frames[:, [0, *_SEPARATORS.tolist()]].logsumexp(dim=1)
-    spans = [
-        (frames if batch[i].composed else lenient)[i, :, slice(*batch[i].span)].T for i in read
-    ]
+    unspelled = _stack(strip.unspelled for strip in batch)
+    blank = frames[:, :1].logaddexp(frames.masked_fill(~unspelled, _IMPOSSIBLE).logsumexp(1, True))
+    lenient = torch.cat([blank, frames.masked_fill(unspelled, _IMPOSSIBLE)[:, 1:]], 1)
+    spans = [lenient[index, :, slice(*batch[index].span)].T for index in read]
     loss = functional.ctc_loss(
         torch.nn.utils.rnn.pad_sequence(spans),
         torch.tensor([_CLASS_OF[text] for index in read for text in batch[index].text]),

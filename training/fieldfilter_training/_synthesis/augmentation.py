@@ -70,7 +70,7 @@ def scan(
             # The page is scaled so that its typical stroke has a fixed darkness.
             tint *= random.uniform(0.75, 1.2) / tint[0] / max(float(ink.max()), 0.5) ** 0.7
         else:
-            tint *= random.uniform(0.25, 1.5) if name == FRAME else random.uniform(0.7, 1.7)
+            tint *= random.triangular(0.2, 1.5, 0.5) if name == FRAME else random.uniform(0.7, 1.7)
         if random.random() < (0.12 if name in (PEN, PRINT) else 0.45):
             patches = noise(random, shape, digit * random.uniform(0.1, 1.5))
             ink *= (1 + random.uniform(0.1, 0.25 if name in (PEN, PRINT) else 0.5) * patches).clip(
@@ -108,9 +108,8 @@ def _blur_and_grain(
     # Small writing reaches the network enlarged from a few pixels.
     pixels = random.uniform(6.5, 15) if printed else random.uniform(10, 18)
     if pixels < digit and random.random() < (0.6 if printed else 0.15):
-        small = cv2.resize(
-            image, None, fx=pixels / digit, fy=pixels / digit, interpolation=cv2.INTER_AREA
-        )
+        how = cv2.INTER_LINEAR if printed and random.random() < 0.4 else cv2.INTER_AREA
+        small = cv2.resize(image, None, fx=pixels / digit, fy=pixels / digit, interpolation=how)
         image = cv2.resize(small, shape[::-1]) * random.uniform(1, 1.3)
     elif not gently:
         image = cv2.GaussianBlur(image, (3, 3), random.uniform(0.2, 0.85))

@@ -8,12 +8,14 @@ import cv2
 import numpy as np
 
 from fieldfilter._segment.paper import INK_LEVEL
+from fieldfilter_training._synthesis.glyphs import RESOLUTION
 from fieldfilter_training._synthesis.runs import Run
 
 # Values of a target map. The digit d is FIRST_DIGIT + d.
 NO_TARGET, NOT_DIGIT, SOME_DIGIT, FIRST_DIGIT = range(4)
 PEN, PRINT, FRAME, MARK, HIGHLIGHT = "pen", "print", "frame", "mark", "highlight"
 WRITING = PEN, PRINT
+_MOST_DRIFT = 0.06
 
 
 @dataclass
@@ -49,7 +51,14 @@ def draw_run(
     counts = [len(one.glyph.points) for one in run.placed]
     x, y = np.concatenate([one.glyph.points for one in run.placed], dtype=np.float32).T
     settings = np.array([one[1:] for one in run.placed], np.float32)
-    left, scale_x, scale_y, drop, shear = np.repeat(settings.T, counts, axis=1)
+    left, scale_x, scale_y, drop, shear, waist, bow, tilt = np.repeat(settings.T, counts, axis=1)
+    if not run.style.printed:
+        in_order = np.repeat([one.glyph.in_order for one in run.placed], counts)
+        middle = -np.sin(np.float32(np.pi) * y.clip(-1, 0))
+        x, y = (
+            x + bow * middle + in_order * _drift(random, len(x)),
+            y + waist * middle + tilt * (x - 0.3) + in_order * _drift(random, len(x)),
+        )
     y = y * scale_y + drop
     x = x * scale_x + left
     if run.style.printed:
@@ -95,6 +104,12 @@ def target_of(text: str) -> int:
     return NO_TARGET if not text or any(map(str.isdecimal, text)) else NOT_DIGIT
 
 
+def _drift(random: Random, count: int) -> np.ndarray:
+    """A hand's error along its path, which opens and closes loops as no warp of the plane can."""
+    phase = np.arange(count, dtype=np.float32) * (random.uniform(1.2, 3.5) / RESOLUTION)
+    return np.asarray(_MOST_DRIFT * random.random() * np.sin(phase + random.uniform(0, math.tau)))
+
+
 def _wobble(random: Random, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """An elastic warp, and a baseline that wanders."""
 
@@ -102,4 +117,4 @@ def _wobble(random: Random, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, n
         phase = random.uniform(-along, along) * x + random.uniform(-across, across) * y
         return np.asarray(height * random.random() * np.sin(phase + random.uniform(0, math.tau)))
 
-    return x + wave(0.08, 5, 6), y + wave(0.09, 5, 5) + wave(0.13, 0.9, 0)
+    return x + wave(0.06, 5, 6), y + wave(0.07, 5, 5) + wave(0.13, 0.9, 0)

@@ -111,7 +111,7 @@ def draw_mark(random: Random, canvas: Canvas, span: Span, baseline: float, size:
         corners = [(left, top), (right, top + tilt), (right, bottom + tilt), (left, bottom)]
         cv2.fillConvexPoly(canvas.layer(HIGHLIGHT), np.array(corners, np.int32), INK_LEVEL)
     elif kind == "stamp":
-        centre = random.uniform(left, right), middle + random.gauss(0, 0.5 * size)
+        centre = random.uniform(left - size, right + 2 * size), middle + random.gauss(0, size)
         _draw_stamp(random, canvas.layer(MARK), centre, size)
     elif kind == "ring":
         angles = np.linspace(0, math.tau * random.uniform(0.95, 1.15), 40) + random.uniform(0, 7)

@@ -20,9 +20,11 @@ CROP, BATCH = (48, 176), 24
 _FINER = 2  # a crop is drawn at this many times its size
 # Shares of the crops. Real digits teach the most, but a few of them would be learnt by heart.
 _MOST_ON_A_NUMBER, _MOST_VIEWS = 0.35, 90
-_ON_OTHER_INK, _PRINTED, _ROTATED = 0.55, 0.25, 0.05
+_ON_OTHER_INK, _SMALL_PRINT, _ROTATED = 0.5, 0.08, 0.05
+_PRINTED = 0.2  # of the other composed crops
 _WRITTEN_INTO = 0.7  # of those on other ink
-_WITH_A_NUMBER = 0.45  # of the composed lines
+_WRITTEN_IN = 5, 3, 2  # sampling weights of a number, a day of the month and a word
+_WITH_A_NUMBER, _IN_SMALL_PRINT = 0.45, 0.15  # of the composed lines
 _INKED = 0.2 * INK_LEVEL
 
 
@@ -58,11 +60,15 @@ class Crops:
         size = WRITING_HEIGHT * random.lognormvariate(
             -0.25 * (rotation % 2), 0.18 if real else 0.26
         )
-        canvas = Canvas(fine, _FINER * min(max(size, 7), 28), target=np.zeros(fine, np.uint8))
+        small_print = kind > 1 - _SMALL_PRINT  # as a letterhead or a footer is, beside a pen
+        size = WRITING_HEIGHT * random.uniform(0.35, 0.8) if small_print else min(max(size, 7), 28)
+        canvas = Canvas(fine, _FINER * size, target=np.zeros(fine, np.uint8))
         if real:
             self._cut(random, canvas, self._digits if kind < self._on_a_number else self._outliers)
         else:
-            _fill_with_lines(random, canvas, self._scribe, random.random() < _PRINTED)
+            printed = small_print or random.random() < _PRINTED
+            numbers = _IN_SMALL_PRINT if small_print else _WITH_A_NUMBER
+            _fill_with_lines(random, canvas, self._scribe, printed, numbers)
 
         def coverage(names: Sequence[str]) -> np.ndarray:
             inked = np.zeros(fine, np.uint8)
@@ -92,7 +98,9 @@ class Crops:
         middle, baseline = width / 2 + shift[0], (height + size) / 2 + shift[1]
         if places is self._outliers and random.random() < _WRITTEN_INTO:
             digits = size * random.uniform(0.65, 1.3)
-            write_into(random, canvas, self._scribe, (middle, baseline - size / 2), digits, 0.8)
+            scribe = self._scribe
+            write = random.choices([scribe.number, scribe.day, scribe.word], _WRITTEN_IN)[0]
+            write_into(random, canvas, scribe, (middle, baseline - size / 2), digits, write)
         if random.random() < 0.3:
             clutter.draw_paper(random, canvas, baseline, size * random.uniform(1.6, 2.6), 0)
         if random.random() < 0.08:
@@ -101,14 +109,16 @@ class Crops:
             )
 
 
-def _fill_with_lines(random: Random, canvas: Canvas, scribe: Scribe, printed: bool) -> None:
+def _fill_with_lines(
+    random: Random, canvas: Canvas, scribe: Scribe, printed: bool, numbers: float
+) -> None:
     """Lines in one hand, from top to bottom."""
     size, (height, width) = canvas.unit, canvas.shape
     style = scribe.print(random) if printed else scribe.handwriting(random)
     pitch, slope = size * random.triangular(1.45, 3.2, 1.9), random.gauss(0, 0.015)
     first = ((height + size) / 2 + random.uniform(-0.5, 0.5) * size) % pitch
     for baseline in np.arange(first, height + size / 2, pitch):
-        run = compose(random, scribe, style, width / size + 3, _WITH_A_NUMBER, whole=False)
+        run = compose(random, scribe, style, width / size + 3, numbers, whole=False)
         draw_line(random, canvas, scribe, run, baseline, size, slope)
     if random.random() < 0.3:
         clutter.draw_paper(random, canvas, first, pitch, slope)

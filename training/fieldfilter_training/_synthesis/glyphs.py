@@ -15,6 +15,7 @@ from fieldfilter._segment.scaling import rescale
 
 RESOLUTION = 56  # points per digit height: dense enough to leave no holes when stretched
 _FAINTEST = 30  # darkness of a point that is worth keeping
+_LIFT = 1e-7  # a length too short for any point to fall in
 
 
 class Glyph(NamedTuple):
@@ -24,6 +25,7 @@ class Glyph(NamedTuple):
     points: np.ndarray  # (n, 2)
     width: float
     darkness: np.ndarray | None = None  # (n,) of scanned ink; None for a pen's centre line
+    in_order: bool = False  # the points follow the pen
 
 
 @dataclass
@@ -49,14 +51,13 @@ class Hand:
 def from_strokes(text: str, points: np.ndarray, stroke_starts: np.ndarray) -> Glyph:
     """`points` (n, 2) follow the pen, which is lifted before each of `stroke_starts`."""
     steps = np.hypot(*np.diff(points, axis=0, prepend=points[:1]).T)
-    steps[stroke_starts] = 0
+    steps[stroke_starts] = _LIFT
     travelled = np.cumsum(steps)
-    even = np.arange(0, travelled[-1], 1 / RESOLUTION)
-    dense = np.column_stack([np.interp(even, travelled, axis) for axis in points.T])
     # A dot has no length, so each stroke's first point is added.
-    dense = np.vstack([points[stroke_starts], dense]).astype(np.float32)
+    even = np.sort(np.append(np.arange(0, travelled[-1], 1 / RESOLUTION), travelled[stroke_starts]))
+    dense = np.column_stack([np.interp(even, travelled, axis) for axis in points.T]).astype("f4")
     dense[:, 0] -= dense[:, 0].min()
-    return Glyph(text, dense, float(dense[:, 0].max()))
+    return Glyph(text, dense, float(dense[:, 0].max()), in_order=True)
 
 
 def from_scan(text: str, darkness: np.ndarray, digit_height: float, baseline: float) -> Glyph:

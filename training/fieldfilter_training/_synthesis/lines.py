@@ -1,5 +1,6 @@
 """Compose one line of mail on a canvas: words and numbers, with their frames and marks."""
 
+from collections.abc import Callable
 from random import Random
 from typing import NamedTuple
 
@@ -45,9 +46,9 @@ def compose(
                 break
     misfits = 0
     while misfits < 2 and run.end < length - 1 and not run.cells:
-        is_number = run.numbers and random.random() < 0.25
+        is_number = run.numbers and random.random() < 0.35
         piece = (scribe.number if is_number else scribe.word)(random, style)
-        gap = scribe.space(random, style) * (1 if is_number else random.uniform(0.65, 1))
+        gap = (scribe.space if is_number else scribe.space_by_a_word)(random, style)
         if whole and run.end + gap + piece.end > length:
             misfits += 1
         elif random.random() < 0.5 or not run.placed:
@@ -122,21 +123,17 @@ def write_into(
     scribe: Scribe,
     middle: tuple[float, float],
     size: float,
-    numbers: float,
+    write: Callable[[Random, Style], Run],
 ) -> Drawn:
-    """Replace a stretch of a real line by a number or a word, in a pen like the page's.
+    """Replace a stretch of a real line by what `write` gives, in a pen like the page's.
 
     Without it a network learns that what looks scanned is no digit: real numbers are few.
     """
     page, line, width = canvas.layer(PEN), canvas.unit, canvas.shape[1]
-    style, write = (
-        scribe.handwriting(random),
-        scribe.number if random.random() < numbers else scribe.word,
-    )
+    style = scribe.handwriting(random)
     runs = (write(random, style) for _ in range(_ATTEMPTS))
-    run = next((run for run in runs if run.end * size < 0.8 * width), None) or Run(style)
-    if not run.placed:
-        scribe.spell(random, run, str(random.randrange(100)))
+    run = next((run for run in runs if run.end * size < 0.8 * width), None)
+    run = run or scribe.day(random, style)
     left = min(max(middle[0] - run.end * size / 2, 0), width - run.end * size)
 
     ink = (page > INK_LEVEL // 3).view(np.uint8)
@@ -145,7 +142,7 @@ def write_into(
     )
     stroke = 2 * cv2.countNonZero(ink) / max(outline, 1) * random.uniform(0.6, 1)
     tip = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (round(min(max(stroke, 1), size / 6)),) * 2)
-    before, after = (size * scribe.space(random, style) * random.uniform(0.6, 1) for _ in range(2))
+    before, after = (size * scribe.space_by_a_word(random, style) for _ in range(2))
     erased = np.s_[
         max(round(middle[1] - 0.95 * line), 0) : round(middle[1] + 0.8 * line),
         max(round(left - before), 0) : round(left + run.end * size + after),

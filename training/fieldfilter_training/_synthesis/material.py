@@ -2,9 +2,8 @@
 
 import csv
 import string
-import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -25,14 +24,12 @@ from fieldfilter_training._synthesis.glyphs import (
     from_strokes,
     upright_digit,
 )
-from fieldfilter_training._synthesis.texts import SEPARATORS, can_transcribe
+from fieldfilter_training._synthesis.texts import SEPARATORS, WORD, can_transcribe
 
 _BUNDLED_FONTS = "DejaVuSans", "DejaVuSans-Bold", "DejaVuSansMono", "DejaVuSerif", "STIXGeneral"
 _CHARACTERS = string.digits + string.ascii_letters + SEPARATORS.strip() + "éùûß"
+_SYMBOLS = "☎☏✆✉№•"
 _PEN_UNIT = 64  # a digit's height in a file of pen strokes
-_HELD_OUT_ONE_IN = 12  # writers whom the shipped networks never see, for checks on composed lines
-
-Wanted = Callable[[object], bool]
 
 
 @dataclass(frozen=True)
@@ -55,26 +52,25 @@ class Material:
     pen_numbers: list[PenText] = field(default_factory=list)  # lines that hold digits
     fonts: list[Hand] = field(default_factory=list)
     traced_fonts: list[Hand] = field(default_factory=list)  # their centre lines, for a pen
+    symbols: list[Glyph] = field(
+        default_factory=list
+    )  # printed before a number, and read as a word
 
 
-def is_held_out(writer: object) -> bool:
-    return zlib.crc32(str(writer).encode()) % _HELD_OUT_ONE_IN == 0
-
-
-def load_material(paths: Iterable[Path], wanted: Wanted = lambda _: True) -> Material:
-    """Read the `wanted` writers of some files, on top of matplotlib's own fonts."""
+def load_material(paths: Iterable[Path]) -> Material:
+    """Read some files, on top of matplotlib's own fonts."""
     bundled = Path(matplotlib.get_data_path(), "fonts", "ttf")
     material = Material()
     for path in [*(bundled / f"{name}.ttf" for name in _BUNDLED_FONTS), *paths]:
         try:
             if path.suffix.lower() == ".csv":
-                material.sources.append(_read_numbers(path, wanted))
+                material.sources.append(_read_numbers(path))
             elif path.suffix.lower() != ".npz":
                 _add_font(material, path)
             elif "steps" in (arrays := dict(np.load(path))):
-                _add_pens(material, arrays, wanted)
+                _add_pens(material, arrays)
             else:
-                material.sources.append(_read_digits(arrays, wanted))
+                material.sources.append(_read_digits(arrays))
         except Exception as error:
             raise FieldFilterError(
                 f"{path}: not a font with Latin letters, an .npz file of digits or pen strokes, "
@@ -83,7 +79,7 @@ def load_material(paths: Iterable[Path], wanted: Wanted = lambda _: True) -> Mat
     return material
 
 
-def _add_pens(material: Material, arrays: dict[str, Any], wanted: Wanted) -> None:
+def _add_pens(material: Material, arrays: dict[str, Any]) -> None:
     points = np.cumsum(arrays["steps"].T, axis=0, dtype=np.int32).astype(np.int16)
     strokes, items = arrays["stroke_starts"], arrays["item_starts"]
     hands: dict[int, Hand] = defaultdict(Hand)
@@ -91,7 +87,7 @@ def _add_pens(material: Material, arrays: dict[str, Any], wanted: Wanted) -> Non
     written = zip(arrays["texts"].tolist(), arrays["writers"].tolist(), strict=True)
     for item, (text, writer) in enumerate(written):
         starts = strokes[items[item] : items[item + 1] + 1]
-        if not wanted(writer) or not can_transcribe(text) or len(starts) < 2:
+        if not can_transcribe(text) or len(starts) < 2:
             continue
         own = PenText(text, points[starts[0] : starts[-1]], starts[:-1] - starts[0])
         if len(text) == 1:
@@ -106,31 +102,30 @@ def _add_pens(material: Material, arrays: dict[str, Any], wanted: Wanted) -> Non
     material.pen_words += words.values()
 
 
-def _read_digits(arrays: dict[str, Any], wanted: Wanted) -> list[Hand]:
+def _read_digits(arrays: dict[str, Any]) -> list[Hand]:
     images = arrays["images"]
     images = images if np.median(images[:100]) < 128 else 255 - images
     hands: dict[str, Hand] = defaultdict(Hand)
     for image, digit, writer in zip(images, arrays["digits"], arrays["writers"], strict=True):
         x, y, width, height = cv2.boundingRect((image > image.max() // 3).view(np.uint8))
-        if height >= 8 and wanted(writer):
+        if height >= 8:
             cut = np.pad(image[y : y + height, x : x + width], 2)
             glyph = from_skeleton(str(digit), cut, height, height + 2)
             hands[str(writer)].add(upright_digit(glyph))
     return list(hands.values())
 
 
-def _read_numbers(table: Path, wanted: Wanted) -> list[Hand]:
+def _read_numbers(table: Path) -> list[Hand]:
     """Crops of one number each. Every writer gives two hands: as scanned, and as centre lines."""
     hands: dict[tuple[str, object], Hand] = defaultdict(Hand)
     with table.open(encoding="utf-8-sig", newline="") as file:
         rows = [row for row in csv.DictReader(file) if row["text"].isdecimal()]
     for row in rows:
-        if wanted(row["writer"]):
-            with Image.open(table.parent / row["image"]) as crop:
-                pieces = _cut_number(np.asarray(crop.convert("L")), row["text"])
-            for piece in pieces:
-                for make in (from_scan, from_skeleton):
-                    hands[row["writer"], make].add(make(*piece))
+        with Image.open(table.parent / row["image"]) as crop:
+            pieces = _cut_number(np.asarray(crop.convert("L")), row["text"])
+        for piece in pieces:
+            for make in (from_scan, from_skeleton):
+                hands[row["writer"], make].add(make(*piece))
     return list(hands.values())
 
 
@@ -178,6 +173,11 @@ def _add_font(material: Material, path: Path) -> None:
     drawn = {c: image for c in _CHARACTERS if (image := draw(c)).any() and (image != missing).any()}
     if absent := [c for c in string.digits + string.ascii_letters if c not in drawn]:
         raise ValueError(f"it has no {absent[0]!r}")
+    material.symbols += [
+        from_scan(WORD, image, height, baseline)
+        for symbol in _SYMBOLS[:1] * 8 + _SYMBOLS  # the black telephone is by far the commonest
+        if (image := draw(symbol)).any() and (image != missing).any()
+    ]
     variants = [drawn]
     if features.check("raqm") and (draw("3", ["onum"]) != drawn["3"]).any():
         variants.append(drawn | {digit: draw(digit, ["onum"]) for digit in string.digits})

@@ -13,7 +13,10 @@ class Placed(NamedTuple):
     scale_x: float
     scale_y: float
     drop: float
-    shear: float
+    shear: float = 0
+    waist: float = 0  # how far its middle is moved down, with the top and the foot held
+    bow: float = 0  # and how far to the right
+    tilt: float = 0
 
     @property
     def right(self) -> float:
@@ -30,7 +33,8 @@ class Style(NamedTuple):
     spacing: float  # between characters, in digit heights
     unevenness: float
     word_size: float
-    joined: bool  # the pen is dragged from digit to digit
+    joined: float  # the probability that the pen is dragged from one digit to the next
+    waist: float = 0  # a low one makes a 9 look like an a
 
 
 @dataclass

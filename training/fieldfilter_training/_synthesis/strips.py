@@ -22,17 +22,18 @@ from fieldfilter_training._synthesis.lines import (
     write_into,
 )
 from fieldfilter_training._synthesis.sheets import SHEET_HEIGHT, Places, Sheet, warp
-from fieldfilter_training._synthesis.texts import SEPARATORS, transcribe
+from fieldfilter_training._synthesis.texts import ALPHABET, SEPARATORS, transcribe
 from fieldfilter_training._synthesis.writing import Scribe
 
 HEIGHT, DIGIT_HEIGHT, STRIDE = 32, 20, 4
 _WIDTHS = 160, 256, 256, 384  # wide ones, or long numbers would be rare
 _COLUMNS = 7680  # in a batch
 _FINER = 2  # a strip is drawn at this many times its size
-_MOST_REAL_NUMBERS, _MOST_VIEWS = 0.35, 80  # a number that is seen more often is learnt by heart
+_MOST_REAL_NUMBERS, _MOST_VIEWS = 0.35, 50  # a number that is seen more often is learnt by heart
 _REAL_WORDS, _PRINTED = 0.2, 0.2
 _WRITTEN_INTO = 0.85  # of the strips of real words
 _FRAME = _FINER * STRIDE
+_EDGE_FRAMES, _LONGEST_UNGROUPED = 2, 4
 
 
 class Strip(NamedTuple):
@@ -42,6 +43,7 @@ class Strip(NamedTuple):
     frames: np.ndarray  # a target for each frame: a digit is marked at its middle
     handwritten: np.ndarray  # for each frame 1 or 0, and -1 where that is not known
     composed: bool
+    unspelled: np.ndarray  # (classes, frames): marks that `text` may have left out
 
 
 class Strips:
@@ -58,7 +60,7 @@ class Strips:
         width = _WIDTHS[step % len(_WIDTHS)]
         strips = []
         for _ in range(_COLUMNS // width):
-            size = _FINER * DIGIT_HEIGHT * min(random.lognormvariate(-0.06, 0.14), 1.25)
+            size = _FINER * DIGIT_HEIGHT * min(random.lognormvariate(-0.04, 0.13), 1.25)
             canvas, kind = Canvas((_FINER * HEIGHT, _FINER * width), size), random.random()
             if kind < self._real_numbers + _REAL_WORDS:
                 strips.append(self._real(random, canvas, kind < self._real_numbers))
@@ -85,7 +87,7 @@ class Strips:
             _label_frames(one, frames, handwritten)
         text = transcribe(" ".join(one.run.text for one in drawn))
         image = scan(random, canvas, (HEIGHT, width // _FINER))
-        return Strip(image, text, (0, len(frames)), frames, handwritten, True)
+        return Strip(image, text, (0, len(frames)), frames, handwritten, True, _no_marks(frames))
 
     def _real(self, random: Random, canvas: Canvas, on_a_number: bool) -> Strip:
         """Only one number's frames have a text. Most of the others are known to be no digit."""
@@ -112,11 +114,12 @@ class Strips:
             if top - tall < y + sheet.slope * (left - x) < bottom + tall:
                 frames[slice(*frames_of(columns(left, right)))] = NO_TARGET
         span, text = columns(x - wide / 2, x + wide / 2), sheet.texts[index] if on_a_number else ""
+        marks = SEPARATORS
         if not on_a_number and random.random() < _WRITTEN_INTO:
             middle = sum(span) / 2, height / 2 + random.gauss(0.1, 0.06) * size
-            drawn = write_into(random, canvas, self._scribe, middle, size, 1)
+            drawn = write_into(random, canvas, self._scribe, middle, size, self._scribe.number)
             span = drawn.left, drawn.left + drawn.run.end * size
-            text = "".join(c for c in transcribe(drawn.run.text) if c not in SEPARATORS)
+            text, marks = transcribe(drawn.run.text), " "
             _label_frames(drawn, frames, handwritten)
         if random.random() < 0.25:
             clutter.draw_paper(random, canvas, (height + size) / 2, 1.8 * size, 0)
@@ -125,7 +128,16 @@ class Strips:
         own = frames_of(span) if text else (0, 0)
         handwritten[slice(*own)] = 1
         image = scan(random, canvas, (HEIGHT, width // _FINER), gently=True)
-        return Strip(image, text, own, frames, handwritten, False)
+        # What stands beside a number is not known, and a long keyed value has lost its separators.
+        unspelled = _no_marks(frames)
+        unspelled[[ALPHABET.index(mark) for mark in marks]] = True
+        if not on_a_number or len(text) <= _LONGEST_UNGROUPED:
+            unspelled[:, own[0] + _EDGE_FRAMES : max(own[1] - _EDGE_FRAMES, 0)] = False
+        return Strip(image, text, own, frames, handwritten, False, unspelled)
+
+
+def _no_marks(frames: np.ndarray) -> np.ndarray:
+    return np.zeros((len(ALPHABET), len(frames)), bool)
 
 
 def _unknown_frames(canvas: Canvas) -> tuple[np.ndarray, np.ndarray]:

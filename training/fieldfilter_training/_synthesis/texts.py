@@ -10,23 +10,25 @@ CURRENCY_WORD = "¤"
 SEPARATORS = " .,-/():+#$%€£"
 ALPHABET = ["", *string.digits, *string.ascii_uppercase, *SEPARATORS, WORD, CURRENCY_WORD]
 
-# In a shape, 9 stands for any digit and A for any capital. Each kind has its sampling weight.
+ANY_DIGIT, ANY_CAPITAL = "n", "a"
+# Each kind of shape has its sampling weight. An underscore is a space, and y a year.
 _SHAPES = {
-    "9999 99999 99999 999999 99999999 99999999 9999999 9999999999 9999 999999999": 10,
-    "9 99 99 999 999 9999": 4,
-    "(999)_999-9999 (999)999-9999 999-999-9999 999.999.9999 999_999_9999 999/999-9999 999-9999 "
-    "(999)_999_9999 9-999-999-9999 (999)-999-9999 (999)_999-9999 999-999-9999": 6,
-    "99_99_99_99_99 99.99.99.99.99 99-99-99-99-99 +99_9_99_99_99_99 +9_999_999_9999 999_999 "
-    "999_9999_9999 9999_999_9999 (9999)_999_9999 +99_99_9999_9999 99999_999999 +99_(9)99_9999 "
-    "9999/999999 +99999999999 9999_9999 99_999": 5,
-    "99/99/9999 99/99/99 9/99/99 99.99.9999 9999-99-99 9999-9999 99-99-99 99:99 (9999) "
-    "(9999-9999) 99999-9999": 3,
-    "$999 $9,999.99 $99999 $_99.99 99999_€ 999,99_€ 9999€ €99999 £9999 £99.99 99% 9.9% #99999 "
-    "99,999 9.99 99999_EUR 9999_USD 99999_CHF GBP_999": 2,
-    "AA9_9AA AA99_9AA A9_9AA A99_9AA AA9A_9AA A9A_9A9 A9A9A9 9999_AA AA_99999 AA99999 A-9999 "
-    "AA-999999 AA9_9AA AA99_9999_9999 AAA999 9A A9": 5,
+    "nnnn nnnnn nnnnn nnnnn nnnnnn nnnnnnnn nnnnnnnn nnnnnnn nnnnnnnnnn nnnn nnnnnnnnn": 10,
+    "n nn nn nnn nnn nnnn": 2.5,
+    "y y y y y y y y y nn_y y-y (y) (y-y)": 3.5,
+    "(nnn)_nnn-nnnn (nnn)nnn-nnnn nnn-nnn-nnnn nnn.nnn.nnnn nnn_nnn_nnnn nnn/nnn-nnnn nnn-nnnn "
+    "(nnn)_nnn_nnnn 1-nnn-nnn-nnnn (nnn)-nnn-nnnn (nnn)_nnn-nnnn (nnn)_nnn-nnnn nnn-nnn-nnnn": 6,
+    "0n_nn_nn_nn_nn 0n.nn.nn.nn.nn nn-nn-nn-nn-nn +nn_n_nn_nn_nn_nn +n_nnn_nnn_nnnn nnn_nnn "
+    "nnn_nnnn_nnnn nnnn_nnn_nnnn (0nnn)_nnn_nnnn +nn_nn_nnnn_nnnn nnnnn_nnnnnn +nn_(0)nn_nnnn "
+    "nnnn/nnnnnn +nnnnnnnnnnn nnnn_nnnn nn_nnn": 5,
+    "nn/nn/y nn/nn/nn n/nn/nn nn.nn.y y-nn-nn nnnn-nnnn nn-nn-nn nn:nn nnnnn-nnnn": 2.5,
+    "$nnn $n,nnn.nn $nnnnn $_nn.nn nnnnn_€ nnn,nn_€ nnnn€ €nnnnn £nnnn £nn.nn nn% n.n% #nnnnn "
+    "nn,nnn n.nn nnnnn_EUR nnnn_USD nnnnn_CHF GBP_nnn": 1.7,
+    "aan_naa aann_naa an_naa ann_naa aana_naa ana_nan ananan nnnn_aa aa_nnnnn aannnnn a-nnnn "
+    "aa-nnnnnn aan_naa aann_naa ann_naa aann_nnnn_nnnn aaannn na an": 5,
 }
 _SHAPE_LISTS = [[shape.replace("_", " ") for shape in kind.split()] for kind in _SHAPES]
+_LAST_YEAR, _MEAN_AGE = 2045, 110  # of the years that letters mention
 _CURRENCY_WORDS = "euros euros euro Euro Euros eur dollars dollar francs pounds".split()  # noqa: SIM905
 _WORDS = """
     the of and to in is on at or as so no go be by my if it all old too look good still will Dear
@@ -40,7 +42,12 @@ _UNKNOWN = re.compile(r"[^\w\s.,\-/():+#$%€£…¤]|_")
 
 
 def number_shape(random: Random) -> str:
-    return random.choice(random.choices(_SHAPE_LISTS, list(_SHAPES.values()))[0])
+    shape = random.choice(random.choices(_SHAPE_LISTS, list(_SHAPES.values()))[0])
+    return re.sub("y", lambda _: str(_random_year(random)), shape)
+
+
+def _random_year(random: Random) -> int:
+    return _LAST_YEAR - int(random.expovariate(1 / _MEAN_AGE)) % 1000
 
 
 def random_word(random: Random) -> str:

@@ -7,22 +7,30 @@ from random import Random
 import numpy as np
 
 from fieldfilter_training._synthesis import texts
+from fieldfilter_training._synthesis.allographs import invent_hand
 from fieldfilter_training._synthesis.glyphs import RESOLUTION, Glyph, Hand
 from fieldfilter_training._synthesis.material import Material
 from fieldfilter_training._synthesis.runs import Placed, Run, Style
 
 _PEN_WEIGHT = 2.2  # strokes are drawn most truly, so they are sampled more than their count says
 _TRACED_FONT_WEIGHT = 2.0
-_IN_BRACKETS = 0.06
+_NUMBERS_WEIGHT = 0.7  # registers' hands are few and old
+_INVENTED, _INVENTED_BRACKETS = 0.27, 0.5  # shares of the hands
+_IN_BRACKETS, _AFTER_A_SYMBOL, _CROWDED = 0.04, 0.05, 0.12
+_LONGEST_LIGATURE = 1.15
+_THIN = 0.25  # a glyph this narrow would vanish in a neighbour that it overlapped
 
 
 class Scribe:
     def __init__(self, material: Material, page_hands: list[Hand]) -> None:
         self._material = material
-        sources = [(hands, 1.0) for hands in (*material.sources, page_hands)]
+        sources = [
+            (hands, _NUMBERS_WEIGHT if any(hand.numbers for hand in hands) else 1.0)
+            for hands in material.sources
+        ]
         # By a root of its size, a large source counts for more, but not for all.
         weighted = []
-        for hands, factor in (*sources, (material.pens, _PEN_WEIGHT)):
+        for hands, factor in (*sources, (page_hands, 1.0), (material.pens, _PEN_WEIGHT)):
             hands = [hand for hand in hands if hand.digit_count]
             total = sum(hand.digit_count for hand in hands)
             weighted += [(h, hands, factor * h.digit_count * total**-0.75) for h in hands]
@@ -35,6 +43,8 @@ class Scribe:
 
     def handwriting(self, random: Random) -> Style:
         hand, source = random.choices(self._hands, cum_weights=self._ends)[0]
+        if random.random() < _INVENTED:
+            hand = invent_hand(random)
         letters = hand if len(hand.characters) > 30 else random.choice(self._lettered)
         words = random.choice(self._material.pen_words or [[]])
         wide_apart = random.random() < 0.08
@@ -44,21 +54,33 @@ class Scribe:
             letters,
             words,
             False,
-            width=min(max(random.lognormvariate(-0.04, 0.24), 0.5), 1.55),
-            spacing=random.uniform(0.3, 0.65) if wide_apart else random.triangular(-0.1, 0.38, 0.1),
-            unevenness=random.uniform(0.3, 1.4),
+            width=min(max(random.lognormvariate(-0.06, 0.23), 0.55), 1.5),
+            spacing=random.uniform(0.3, 0.65)
+            if wide_apart
+            else random.triangular(-0.1, 0.36, 0.08),
+            unevenness=random.uniform(0.3, 1.2),
             word_size=random.lognormvariate(0, 0.17),
-            joined=random.random() < 0.06,
+            joined=random.uniform(0.2, 0.8) * (random.random() < 0.14),
+            waist=random.gauss(0, 0.05),
         )
 
     def print(self, random: Random) -> Style:
         font = random.choice(self._material.fonts)
         spacing = random.triangular(0.02, 0.24, 0.1) + (random.random() < 0.1) * random.random() / 4
-        return Style(font, [], font, [], True, random.uniform(0.8, 1.15), spacing, 0, 1, False)
+        return Style(font, [], font, [], True, random.uniform(0.8, 1.15), spacing, 0, 1, 0)
 
     def space(self, random: Random, style: Style) -> float:
         least = 1.4 * max(style.spacing, 0.08) + (0.22 if style.printed else 0.3)
         return least + random.expovariate(8 if style.printed else 3.5)
+
+    def space_by_a_word(self, random: Random, style: Style) -> float:
+        """A word and a number tell themselves apart, so writers leave less room, or none."""
+        crowded = not style.printed and random.random() < _CROWDED
+        return (
+            random.uniform(0.08, 0.3)
+            if crowded
+            else self.space(random, style) * random.uniform(0.65, 1)
+        )
 
     def word(self, random: Random, style: Style) -> Run:
         run, kind = Run(style), random.random()
@@ -92,13 +114,16 @@ class Scribe:
         run, shape, at = Run(style), texts.number_shape(random), 0
         loose = 0 if style.printed else random.expovariate(9)  # extra room round separators
         last, gap = "", 0.0
-        if shape[0] == "9" and random.random() < _IN_BRACKETS:
+        if shape[0] in texts.ANY_DIGIT + "12" and random.random() < _IN_BRACKETS:
             shape = f"({shape})"
+        if style.printed and random.random() < _AFTER_A_SYMBOL:
+            self._place(random, run, random.choice(self._material.symbols), 0)
+            gap = random.uniform(0.05, 0.5)
         while at < len(shape):
             if shape[at] == " ":
                 run.text, gap, at = run.text + " ", self.space(random, style), at + 1
                 continue
-            digits = len(shape) - at - len(shape[at:].lstrip("9"))
+            digits = len(shape) - at - len(shape[at:].lstrip(texts.ANY_DIGIT))
             glyph = self._next(random, style, shape, at, digits, last)
             if not gap and not (glyph.text[0].isalnum() and last.isalnum()):
                 gap = max(style.spacing, 0.05) + loose * random.random() * 2
@@ -114,10 +139,17 @@ class Scribe:
             run.append(unit, self.space(random, style))
         return run
 
+    def day(self, random: Random, style: Style) -> Run:
+        """One or two digits between words are the hardest to tell from letters."""
+        run = Run(style)
+        self.spell(random, run, str(random.randint(1, 31)))
+        run.numbers.append((0, run.end))
+        return run
+
     def boxed_number(self, random: Random, style: Style) -> Run:
         """One character to a cell, as on a form. Cells may stay empty at the end."""
         run, shape = Run(style), texts.number_shape(random)
-        shape = "".join(filter(str.isalnum, shape))[:11].ljust(3, "9")
+        shape = "".join(filter(str.isalnum, shape))[:11].ljust(3, texts.ANY_DIGIT)
         pitch = random.triangular(0.8, 1.9, 1.15)
         stray = pitch * random.triangular(0, 0.18, 0.04)
         apart = random.choice([0, 0, random.uniform(0.08, 0.4)])
@@ -145,8 +177,8 @@ class Scribe:
         self, random: Random, style: Style, shape: str, at: int, digits: int, last: str
     ) -> Glyph:
         """The glyph for a place in a shape, where `digits` of them follow in a row."""
-        if shape[at] != "9":
-            alone = shape[at] == "A"
+        if shape[at] != texts.ANY_DIGIT:
+            alone = shape[at] == texts.ANY_CAPITAL
             text = random.choice(string.ascii_uppercase) if alone else shape[at]
             return self._character(random, style, text)
         if style.digits.numbers and random.random() < 0.6:
@@ -155,9 +187,13 @@ class Scribe:
                 return together
         # Repeats are where CTC goes wrong, and real numbers are full of them.
         repeat = last.isdecimal() and random.random() < 0.1
-        return self._character(random, style, last if repeat else random.choice("00011223456789"))
+        return self._character(
+            random, style, last if repeat else random.choice("000111223344556778899")
+        )
 
     def _character(self, random: Random, style: Style, text: str) -> Glyph:
+        if text in "()" and not style.printed and random.random() < _INVENTED_BRACKETS:
+            return invent_hand(random).characters[text][0]
         own, spare = (
             (style.digits, style.spare_digits)
             if text.isdecimal()
@@ -201,17 +237,35 @@ class Scribe:
         elif text == "-":
             drop += random.triangular(-0.15, 0.35, 0)
         scale_x = size * stretch * (width or style.width)
+        if run.placed and min(glyph.width, run.placed[-1].glyph.width) < _THIN:
+            gap = max(gap, random.uniform(0.06, 0.16))
         left = run.end + gap if run.placed else 0.0
         placed = Placed(glyph, left, scale_x, size, drop, random.gauss(0, 0.06 * uneven))
-        if style.joined and text.isdecimal() and run.text[-1:].isdecimal() and gap:
-            run.placed.append(_ligature(random, run.placed[-1], placed))
+        if len(text) == 1 and text.isalnum() and not style.printed:
+            placed = placed._replace(
+                waist=style.waist + random.gauss(0, 0.04 * uneven),
+                bow=random.gauss(0, 0.035 * uneven),
+                tilt=random.gauss(-0.02, 0.09 * uneven),
+            )
+        follows = text.isdecimal() and run.text[-1:].isdecimal() and not run.cells
+        if follows and random.random() < style.joined:
+            run.placed += _ligature(random, run.placed[-1], placed)
         run.placed.append(placed)
         run.text += text
         run.end = max(run.end, placed.right)
 
 
-def _ligature(random: Random, before: Placed, after: Placed) -> Placed:
-    start = before.right - 0.1, -random.uniform(0.1, 0.95)
-    end = after.left + 0.2, -random.uniform(0.6, 0.95)
-    points = np.linspace(start, end, RESOLUTION, dtype=np.float32)
-    return Placed(Glyph("", points, 0), 0, 1, 1, 0, 0)
+def _ligature(random: Random, before: Placed, after: Placed) -> list[Placed]:
+    """The pen's way from where it ends one digit to where it starts the next, if that is short."""
+    leaves, enters = before.glyph.points, after.glyph.points
+    last = -1 if before.glyph.in_order else (leaves @ (1, random.uniform(-1, 0.5))).argmax()
+    first = 0 if after.glyph.in_order else (enters @ (1, random.uniform(0.5, 2))).argmin()
+    start, end = (
+        point * (one.scale_x, one.scale_y) + (one.left, one.drop)
+        for one, point in ((before, leaves[last]), (after, enters[first]))
+    )
+    if np.hypot(*(end - start)) > _LONGEST_LIGATURE:
+        return []
+    along = np.linspace(0, 1, RESOLUTION)[:, None]
+    sag = along * (1 - along) * (0, random.uniform(-0.1, 0.4))
+    return [Placed(Glyph("", start + along * (end - start) + sag, 0), 0, 1, 1, 0)]
