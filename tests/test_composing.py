@@ -10,6 +10,7 @@ from fieldfilter import FieldFilterError
 from fieldfilter._datasets.coco import read_coco
 from fieldfilter._pool.detector import LOGIT
 from fieldfilter._pool.pool import Pool
+from fieldfilter_training._synthesis.allographs import invent_hand
 from fieldfilter_training._synthesis.canvas import FIRST_DIGIT
 from fieldfilter_training._synthesis.crops import Crops
 from fieldfilter_training._synthesis.material import load_material
@@ -60,6 +61,27 @@ def test_a_crops_targets_lie_on_its_ink(lessons, step):
     images, targets = np.stack([c.image[0] for c in crops]), np.stack([c.target for c in crops])
     assert np.isfinite(images).all()
     assert images[targets > 0].mean() > 4 * images[targets == 0].mean()
+
+
+@settings(max_examples=30)
+@given(st.randoms(use_true_random=True))
+def test_an_invented_hand_has_every_digit_whole_and_on_the_baseline(random):
+    hand = invent_hand(random)
+    assert set(hand.characters) == set("0123456789()")
+    for (glyph,) in hand.characters.values():
+        top, bottom = glyph.points[:, 1].min(), glyph.points[:, 1].max()
+        assert (top, bottom) == pytest.approx((-1, 0), abs=0.35)
+        steps = np.hypot(*np.diff(glyph.points, axis=0).T)
+        assert (steps > 0.08).sum() <= 1  # the pen is lifted once at the most
+
+
+def test_only_a_real_strip_may_leave_marks_out_of_its_text(lessons):
+    strips = [strip for step in range(4) for strip in Strips(*lessons).batch(step)]
+    assert {(one.composed, one.unspelled.any()) for one in strips if one.text} == {
+        (True, False), (False, True),
+    }  # fmt: skip
+    left_out = {ALPHABET[i] for one in strips for i in np.flatnonzero(one.unspelled.any(axis=1))}
+    assert not any(map(str.isalnum, left_out))
 
 
 def test_pen_strokes_and_scanned_numbers_are_read(tmp_path, page):

@@ -1,6 +1,7 @@
 """The same letter, in each of the forms that real scans take, gives the same fields."""
 
 import io
+from functools import partial
 
 import cv2
 import numpy as np
@@ -74,12 +75,13 @@ def dithered_photo():
     return with_picture_above(np.asarray(Image.fromarray(shades).convert("1").convert("L")))
 
 
-def marked(draw):
+def marked(draw, pen=(0, 0, 0)):
     """`draw` marks a white overlay, given each number's left, top, right and bottom."""
     overlay = np.full((HEIGHT, WIDTH, 3), 255, "u1")
     for x, y, width, height in true_boxes().values():
         draw(overlay, *map(round, (x, y, x + width, y + height)))
-    return (GREY[..., None] / 255 * overlay).astype("u1"), SAME
+    writing = pen + GREY[..., None] / 255 * np.subtract(255, pen)
+    return (writing / 255 * overlay).astype("u1"), SAME
 
 
 def highlight(image, left, top, right, bottom):
@@ -95,10 +97,10 @@ def ring(image, left, top, right, bottom):
     cv2.ellipse(image, middle, axes, 0, 0, 360, (30, 50, 170), 3, cv2.LINE_AA)
 
 
-def stamp(image, left, top, right, bottom):
+def stamp(image, left, top, right, bottom, colour=(215, 50, 50)):
     own = Image.new("RGB", (200, 70), "white")
-    ImageDraw.Draw(own).text((45, 12), "PAID", (215, 50, 50), ImageFont.load_default(42))
-    ImageDraw.Draw(own).rectangle((2, 2, 197, 67), outline=(215, 50, 50), width=3)
+    ImageDraw.Draw(own).text((45, 12), "PAID", colour, ImageFont.load_default(42))
+    ImageDraw.Draw(own).rectangle((2, 2, 197, 67), outline=colour, width=3)
     own = np.asarray(own.rotate(17, Image.Resampling.BILINEAR, True, fillcolor="white"))
     image[top - 45 :, left:][: len(own), : own.shape[1]] = own
 
@@ -145,6 +147,8 @@ FORMS = {
     "struck through": lambda: marked(strike),
     "ringed": lambda: marked(ring),
     "stamped": lambda: marked(stamp),
+    "blue pen, red stamp": lambda: marked(stamp, pen=(25, 45, 150)),
+    "red pen, blue stamp": lambda: marked(partial(stamp, colour=(60, 80, 200)), pen=(190, 25, 35)),
     "very long": lambda: (np.pad(GREY, [(0, 20_000), (0, 0)], "edge"), SAME),
 }
 TURNS = {
@@ -163,12 +167,7 @@ def check_fields(result, matrix):
         assert iou(field.box, cv2.boundingRect(np.float32(corners @ np.transpose(matrix)))) > 0.55
 
 
-KNOWN_LIMIT = pytest.mark.xfail(reason="a stamp's letters across the digits are often misread")
-
-
-@pytest.mark.parametrize(
-    "form", [pytest.param(form, marks=[KNOWN_LIMIT] * (form == "stamped")) for form in FORMS]
-)
+@pytest.mark.parametrize("form", FORMS)
 def test_the_same_fields_on_the_right_ink(digits, form):
     page, matrix = FORMS[form]()
     result = digits.filter(page)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fieldfilter._fields.hypotheses import best_path
+from fieldfilter._pool.dropout import Dropout
 from fieldfilter._pool.recognizer import WORD, Band, Frames
 from fieldfilter._regions.grouping import band_of, expected_digits
 from fieldfilter._regions.work import PageWork, parts_of, work_of
@@ -21,6 +22,7 @@ _CONTEXT = 2.6  # read to each side of a number
 _LONGEST_STEP = 2.3  # from one character of a number to the next
 HALF_CHARACTER = 0.35
 _GROWTH, _MOST_ROUNDS = 5.0, 8
+_DOUBT_WEIGHT = 3.0
 _MOST_CAPITALS = 3  # in a row, in a postcode or a currency; more are a word
 
 
@@ -30,6 +32,7 @@ class Extended(NamedTuple):
     left: float  # these two take in the characters round them, but no other number
     right: float
     frames: Frames
+    dropout: Dropout | None  # of another ink that crosses it
     seconds: float
 
 
@@ -39,11 +42,10 @@ def extend_regions(result: FilterResult, least_digits: int) -> list[Extended]:
     needed = min(_WORTH_READING * least_digits - 0.5, _ALWAYS_WORTH_READING)
     worth = []
     for region in result.regions:
-        if len(region.components) >= needed or max(region.box[2:]) > min(region.box[2:]):
-            parts = parts_of(region)
-            scores = np.array([component.score for component in region.components])
-            if (digits := expected_digits(work.features.bodies[parts], scores)) >= needed:
-                worth.append((digits, band_of(work.features, parts, scores)))
+        parts = parts_of(region)
+        scores = np.array([component.score for component in region.components])
+        if (digits := expected_digits(work.features.bodies[parts], scores)) >= needed:
+            worth.append((digits, band_of(work.features, parts, scores)))
 
     # Only lines near each other are compared, so that time grows with the regions alone.
     rows: dict[int, list[Extended]] = {}
@@ -87,13 +89,23 @@ def _read_to_the_ends(work: PageWork, band: Band) -> Extended:
     start, size = time.perf_counter(), band.height
     recognizer, layout = work.pool.recognizer, work.features.layout
     strip = band._replace(left=band.left - _CONTEXT * size, right=band.right + _CONTEXT * size)
-    for _ in range(_MOST_ROUNDS):
-        frames = recognizer(layout, strip)
+    ways = [
+        (recognizer(layout, strip, way), way) for way in (None, *recognizer.dropouts(layout, band))
+    ]
+    frames, dropout = max(ways, key=lambda way: _legibility(way[0], recognizer.entry.alphabet))
+    for grown in range(_MOST_ROUNDS):
+        frames = recognizer(layout, strip, dropout) if grown else frames
         text, columns = best_path(frames, recognizer.entry.alphabet)
         first, last = _number_round(text, columns, band)
         if first > last:
             return Extended(
-                band, columns[:0], band.left, band.right, frames, time.perf_counter() - start
+                band,
+                columns[:0],
+                band.left,
+                band.right,
+                frames,
+                dropout,
+                time.perf_counter() - start,
             )
         grow_left = columns[first] - strip.left < _LONGEST_STEP * size
         grow_right = strip.right - columns[last] < _LONGEST_STEP * size
@@ -114,7 +126,18 @@ def _read_to_the_ends(work: PageWork, band: Band) -> Extended:
     ends = min(band.left, columns[first] - half), max(band.right, columns[last] + half)
     whole = band._replace(left=float(ends[0]), right=float(ends[1]))
     digits = columns[[place for place in others if first <= place <= last]]
-    return Extended(whole, digits, float(left), float(right), frames, time.perf_counter() - start)
+    return Extended(
+        whole, digits, float(left), float(right), frames, dropout, time.perf_counter() - start
+    )
+
+
+def _legibility(frames: Frames, alphabet: Sequence[str]) -> float:
+    """How many digits are read, less the doubt about which they are."""
+    classes = frames.probabilities.argmax(axis=1)
+    digits = [index for index, text in enumerate(alphabet) if text.isdecimal()]
+    read = np.isin(classes, digits) & (np.diff(classes, prepend=0) != 0)
+    own = frames.probabilities[read]
+    return float((1 + _DOUBT_WEIGHT * np.log(own.max(axis=1) / own[:, 1:].sum(axis=1))).sum())
 
 
 def _number_round(text: str, columns: np.ndarray, band: Band) -> tuple[int, int]:

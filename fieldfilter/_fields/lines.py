@@ -171,7 +171,9 @@ def _recognize(
                 view = Band(
                     number.left, number.right, band.top + (band.height - height) / 2, height
                 )
-                opinions.append(opinion(recognizer(layout, view, widening * stretch, slant)))
+                opinions.append(
+                    opinion(recognizer(layout, view, number.dropout, widening * stretch, slant))
+                )
         return opinions, number.seconds + time.perf_counter() - start
 
     return work.once(

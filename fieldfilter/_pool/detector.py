@@ -172,8 +172,10 @@ def _pixels_by_cell(layout: Layout, ink_cells: np.ndarray, cells: int) -> tuple[
     changes[ends[:-1]] = True
     starts = np.flatnonzero(changes)
     keys = np.searchsorted(ends, starts, "right") * cells + ink_cells[starts]
-    pairs, places = np.unique(keys, return_inverse=True)
-    return *np.divmod(pairs, cells), np.bincount(places, np.diff(starts, append=len(ink_cells)))
+    order = np.argsort(keys, kind="stable")  # they are nearly in order, which this sort exploits
+    firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    lengths = np.diff(starts, append=len(ink_cells))[order]
+    return *np.divmod(keys[order[firsts]], cells), np.add.reduceat(lengths, firsts)
 
 
 def _without_clutter(layout: Layout, maps: _Maps) -> Layout:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from fieldfilter._pool.dropout import Dropout, dropouts
 from fieldfilter._pool.manifest import RecognizerFile
 from fieldfilter._pool.session import Session
 from fieldfilter._segment.layout import Layout
@@ -44,8 +45,27 @@ class Recognizer:
     session: Session
     entry: RecognizerFile
 
-    def __call__(self, layout: Layout, band: Band, stretch: float = 1, slant: float = 0) -> Frames:
+    def __call__(
+        self,
+        layout: Layout,
+        band: Band,
+        dropout: Dropout | None = None,
+        stretch: float = 1,
+        slant: float = 0,
+    ) -> Frames:
         """Read a band, with its writing made wider by `stretch` and sheared by `slant`."""
+        columns, strip = self._strip(layout, band, stretch, slant)
+        return Frames(columns, *self._run(dropout(strip) if dropout else strip))
+
+    def dropouts(self, layout: Layout, band: Band) -> list[Dropout]:
+        """The ways to read a band that holds two inks."""
+        in_colour = self.entry.colour and layout.tint is not None
+        return dropouts(self._strip(layout, band, 1, 0)[1]) if in_colour else []
+
+    def _strip(
+        self, layout: Layout, band: Band, stretch: float, slant: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each frame's column in the working image, and the network's input."""
         entry, length = self.entry, band.right - band.left
         down = band.height / entry.digit_height
         along = max(down / stretch, length / entry.stride / _MOST_FRAMES)
@@ -65,7 +85,7 @@ class Recognizer:
             tint = _sample(layout.tint, zoom * to_working, strip.shape[1:], NO_TINT)
             strip[1:] = tint.transpose(2, 0, 1) - np.float32(NO_TINT)
         columns = band.left + (np.arange(frames) + 0.5) * entry.stride * along
-        return Frames(columns, *self._run(strip / INK_LEVEL))
+        return columns, strip / INK_LEVEL
 
     def check(self) -> None:
         entry = self.entry

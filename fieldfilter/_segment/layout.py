@@ -1,6 +1,7 @@
 """Cut a page into connected components, at the resolution that its writing needs."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -52,7 +53,7 @@ class Layout:
         height = components.writing_height()
         return replace(self, writing_height=height, **components.without_specks(height)._asdict())
 
-    @property
+    @cached_property
     def to_page(self) -> np.ndarray:
         """The 2×3 map from working to page coordinates, both measured from pixel corners."""
         from_unit_square = {
