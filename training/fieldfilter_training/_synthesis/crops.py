@@ -1,6 +1,7 @@
 """The detector's batches: crops of a few lines each, composed or cut from real pages."""
 
 from collections.abc import Sequence
+from functools import partial
 from random import Random
 from typing import NamedTuple
 
@@ -11,7 +12,9 @@ from fieldfilter._segment.paper import INK_LEVEL
 from fieldfilter_training._synthesis import clutter
 from fieldfilter_training._synthesis.augmentation import scan
 from fieldfilter_training._synthesis.canvas import WRITING, Canvas
+from fieldfilter_training._synthesis.glyphs import Hand
 from fieldfilter_training._synthesis.lines import compose, draw_line, write_into
+from fieldfilter_training._synthesis.runs import Run, Style
 from fieldfilter_training._synthesis.sheets import SHEET_HEIGHT, Places, Sheet, warp
 from fieldfilter_training._synthesis.writing import Scribe
 
@@ -19,11 +22,12 @@ WRITING_HEIGHT = 15
 CROP, BATCH = (48, 176), 24
 _FINER = 2  # a crop is drawn at this many times its size
 # Shares of the crops. Real digits teach the most, but a few of them would be learnt by heart.
-_MOST_ON_A_NUMBER, _MOST_VIEWS = 0.35, 90
-_ON_OTHER_INK, _SMALL_PRINT, _ROTATED = 0.5, 0.08, 0.05
+_MOST_ON_A_NUMBER, _MOST_VIEWS = 0.35, 40
+_ON_OTHER_INK, _SMALL_PRINT, _ROTATED = 0.55, 0.08, 0.05
 _PRINTED = 0.2  # of the other composed crops
-_WRITTEN_INTO = 0.7  # of those on other ink
-_WRITTEN_IN = 5, 3, 2  # sampling weights of a number, a day of the month and a word
+_WRITTEN_INTO = 0.9  # of those on other ink
+_WRITTEN_IN = 5, 2, 3  # sampling weights of a number, a day of the month and a word
+_IN_OWN_HAND = 0.3
 _WITH_A_NUMBER, _IN_SMALL_PRINT = 0.45, 0.15  # of the composed lines
 _INKED = 0.2 * INK_LEVEL
 
@@ -97,16 +101,24 @@ class Crops:
         sheet.onto(random, canvas, to_canvas)
         middle, baseline = width / 2 + shift[0], (height + size) / 2 + shift[1]
         if places is self._outliers and random.random() < _WRITTEN_INTO:
-            digits = size * random.uniform(0.65, 1.3)
-            scribe = self._scribe
-            write = random.choices([scribe.number, scribe.day, scribe.word], _WRITTEN_IN)[0]
-            write_into(random, canvas, scribe, (middle, baseline - size / 2), digits, write)
+            digits = size * random.triangular(0.5, 1.35, 0.8)
+            write = partial(self._write, sheet.hand)
+            middle -= np.sign(shift[0]) * size * random.uniform(1, 5)  # to spare the hard ink
+            write_into(random, canvas, self._scribe, (middle, baseline - size / 2), digits, write)
         if random.random() < 0.3:
             clutter.draw_paper(random, canvas, baseline, size * random.uniform(1.6, 2.6), 0)
         if random.random() < 0.08:
             clutter.draw_mark(
                 random, canvas, (middle - 2 * size, middle + 2 * size), baseline, size
             )
+
+    def _write(self, own: Hand, random: Random, style: Style) -> Run:
+        """Words come in other hands, and digits in the page's too: the hand must tell nothing."""
+        scribe = self._scribe
+        write = random.choices([scribe.number, scribe.day, scribe.word], _WRITTEN_IN)[0]
+        if write != scribe.word and own.digit_count and random.random() < _IN_OWN_HAND:
+            style = style._replace(digits=own, unevenness=style.unevenness / 2)
+        return write(random, style)
 
 
 def _fill_with_lines(

@@ -35,6 +35,7 @@ class Style(NamedTuple):
     word_size: float
     joined: float  # the probability that the pen is dragged from one digit to the next
     waist: float = 0  # a low one makes a 9 look like an a
+    zero: float = 1  # its size: many write it like an o
 
 
 @dataclass

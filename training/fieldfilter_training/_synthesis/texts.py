@@ -28,7 +28,7 @@ _SHAPES = {
     "aa-nnnnnn aan_naa aann_naa ann_naa aann_nnnn_nnnn aaannn na an": 5,
 }
 _SHAPE_LISTS = [[shape.replace("_", " ") for shape in kind.split()] for kind in _SHAPES]
-_LAST_YEAR, _MEAN_AGE = 2045, 110  # of the years that letters mention
+_LAST_YEAR, _MEAN_AGE = 2035, 100  # of the years that letters mention
 _CURRENCY_WORDS = "euros euros euro Euro Euros eur dollars dollar francs pounds".split()  # noqa: SIM905
 _WORDS = """
     the of and to in is on at or as so no go be by my if it all old too look good still will Dear

@@ -17,6 +17,8 @@ _TRACED_FONT_WEIGHT = 2.0
 _NUMBERS_WEIGHT = 0.7  # registers' hands are few and old
 _INVENTED, _INVENTED_BRACKETS = 0.27, 0.5  # shares of the hands
 _IN_BRACKETS, _AFTER_A_SYMBOL, _CROWDED = 0.04, 0.05, 0.12
+_SMALL_ZEROS = 0.3  # of the hands
+_LIKE_DIGITS = "ooolgqsb"  # first letters that could be taken for a number's last digit
 _LONGEST_LIGATURE = 1.15
 _THIN = 0.25  # a glyph this narrow would vanish in a neighbour that it overlapped
 
@@ -62,6 +64,7 @@ class Scribe:
             word_size=random.lognormvariate(0, 0.17),
             joined=random.uniform(0.2, 0.8) * (random.random() < 0.14),
             waist=random.gauss(0, 0.05),
+            zero=random.uniform(0.55, 0.85) if random.random() < _SMALL_ZEROS else 1,
         )
 
     def print(self, random: Random) -> Style:
@@ -137,6 +140,8 @@ class Scribe:
             unit = Run(style)
             self.spell(random, unit, texts.currency_word(random))
             run.append(unit, self.space(random, style))
+        elif ending < 0.28 and not style.printed:
+            run.append(self._word_like_a_digit(random, style), random.uniform(0.04, 0.3))
         return run
 
     def day(self, random: Random, style: Style) -> Run:
@@ -172,6 +177,18 @@ class Scribe:
             gap = self._gap(random, run.style)
             gap = min(gap, 0.25) if character.isalnum() else max(gap, 0.06)
             self._place(random, run, self._character(random, run.style, character), gap)
+
+    def _word_like_a_digit(self, random: Random, style: Style) -> Run:
+        run, initial = Run(style), random.choice(_LIKE_DIGITS)
+        if own := [
+            word for word in style.words if word.text[0] == initial and word.text[1].islower()
+        ]:
+            self._place(
+                random, run, random.choice(own).glyph(), 0, style.word_size, style.width**0.5
+            )
+        else:
+            self.spell(random, run, initial + texts.random_word(random).lower())
+        return run
 
     def _next(
         self, random: Random, style: Style, shape: str, at: int, digits: int, last: str
@@ -222,9 +239,10 @@ class Scribe:
         drop, stretch = random.gauss(0, 0.05 * uneven), random.lognormvariate(0, 0.1 * uneven)
         if style.printed:
             gap += 0.12 * (text == "1")  # figures share one width
-        elif text == "0" and random.random() < 0.25:
-            small = random.uniform(0.55, 0.9)
-            size, drop = size * small, drop - random.uniform(0, 1 - small)
+        elif text == "0" and (style.zero < 1 or random.random() < 0.12):
+            small = style.zero if style.zero < 1 else random.uniform(0.55, 0.9)
+            size, drop = size * small, drop - random.triangular(0, 1 - small, 0)
+            stretch, gap = stretch / small**0.5, gap * (small if run.text[-1:].isalnum() else 1)
         elif text in "34579" and random.random() < 0.1:
             drop += random.uniform(0.1, 0.35)
             size, stretch = size * (1 + drop * random.random()), stretch * 0.9
