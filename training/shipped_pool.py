@@ -1,4 +1,4 @@
-"""Train the shipped pool, and put it in models/.
+"""Train the networks in models/ further, and put a new pool there.
 
     python training/shipped_pool.py DATA WORK
 
@@ -25,19 +25,20 @@ from fieldfilter._pool.pool import Pool
 from fieldfilter_training._job.networks import Networks, sheets_of
 from fieldfilter_training._job.reading import calibrate
 from fieldfilter_training._job.settings import Settings
-from fieldfilter_training._job.split import Sample, Split, as_samples, split_writers
+from fieldfilter_training._job.split import Split, as_samples, split_writers
 from fieldfilter_training._job.train import train
 from fieldfilter_training._networks import courses
 from fieldfilter_training._networks.fit import Course, fit
-from fieldfilter_training._synthesis.material import Material, is_held_out, load_material
+from fieldfilter_training._networks.losses import recognizer_loss
+from fieldfilter_training._synthesis.material import Material, load_material
 from fieldfilter_training._synthesis.pages import write_pages
 from fieldfilter_training._synthesis.sheets import Sheet
 from fieldfilter_training._synthesis.writing import Scribe
 from fieldfilter_training._workers import LocalWorkers
 
 MODELS = Path(__file__).parents[1] / "models"
-FIRST_POOL = MODELS / "1.0"  # its detector is where this one starts
-STEPS = {"detector": 43_000, "recognizer": 22_500}
+STEPS = {"detector": 20_000, "recognizer": 21_000}
+RATE = 1.2e-3
 SYNTHETIC_PAGES = 40
 CORPORA = "csafe", "poilus"
 WRITING = "pen/train.npz", "mnist_digits.npz", "swiss_digits.npz", "lectaurep/train/labels.csv"
@@ -73,16 +74,19 @@ def split_of(data: Path) -> Split:
     return split_writers(*samples, [], [], [])
 
 
-def training_pages(data: Path) -> list[Sample]:
-    return split_of(data).training
-
-
 def material_of(data: Path) -> Material:
-    return load_material(glyph_files(data), lambda writer: not is_held_out(writer))
+    return load_material(glyph_files(data))
 
 
-def real_sheets(data: Path) -> list[Sheet]:
-    return sheets_of(training_pages(data), Pool.load(FIRST_POOL), LocalWorkers(), progress)
+def real_sheets(data: Path, start: Path) -> list[Sheet]:
+    return sheets_of(split_of(data).training, Pool.load(start), LocalWorkers(2), progress)
+
+
+def starting_pool(work: Path) -> Pool:
+    """A copy, since the run ends by replacing the original."""
+    if not (start := work / "start").exists():
+        shutil.copytree(MODELS, work / "copying", dirs_exist_ok=True).rename(start)
+    return Pool.load(start)
 
 
 def progress(stage: str, total: int) -> Callable[[int], None]:
@@ -105,16 +109,17 @@ def main(data: Path, work: Path) -> None:
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
     kept = Memory(work / "cache", verbose=0).cache
-    sheets = kept(real_sheets)(data)
+    start = starting_pool(work)
+    sheets = kept(real_sheets)(data, start.path)
     scribe = Scribe(kept(material_of)(data), [sheet.hand for sheet in sheets])
     lessons = {name: courses.Lessons(sheets, scribe, steps, 0) for name, steps in STEPS.items()}
-    first = Pool.load(FIRST_POOL).detector
     plan = {
-        "detector": courses.detector_course(lessons["detector"], first)._replace(
-            rate=courses.FULL_RATE
-        ),
-        "recognizer": courses.recognizer_course(lessons["recognizer"], None),
+        "detector": courses.detector_course(lessons["detector"], start.detector),
+        "recognizer": courses.recognizer_course(lessons["recognizer"], start.recognizer),
     }
+    # With all the corpora at hand nothing is forgotten: it needs no teacher, and no low rate.
+    plan["recognizer"] = plan["recognizer"]._replace(loss=recognizer_loss)
+    plan = {name: course._replace(rate=RATE) for name, course in plan.items()}
     # Composing holds Python's lock, so each network gets a process.
     fork = multiprocessing.get_context("fork")
     learners = [fork.Process(target=learn, args=(*own, work), daemon=True) for own in plan.items()]
@@ -125,21 +130,24 @@ def main(data: Path, work: Path) -> None:
     for name, course in plan.items():
         learn(name, course, work)  # it only reads the finished checkpoint
 
-    def provenance(name: str, started_from: str | None) -> dict[str, object]:
+    def provenance(name: str) -> dict[str, object]:
+        earlier = getattr(start.manifest, name)
         names = [*WRITING, *(path.name for path in glyph_files(data)[len(WRITING) :])]
         return {
             "command": "training/shipped_pool.py", "steps": STEPS[name], "seed": 0,
-            "pages": len(sheets), "glyphs": names, "started_from": started_from,
+            "pages": len(sheets), "glyphs": names, "started_from": earlier.sha256,
+            "earlier": {key: value for key, value in earlier.provenance.items() if key != "glyphs"},
         }  # fmt: skip
 
     # The real pages have no forms, print or long numbers, so synthetic ones join them to fit
     # the members.
     write_pages(work / "synthetic" / "train", scribe, SYNTHETIC_PAGES, "train")
     composed = as_samples(read_coco([work / "synthetic" / "train"]))
-    learnt = sorted(sample.digest for sample in (*training_pages(data), *composed))
+    split = split_of(data)
+    learnt = sorted(sample.digest for sample in (*split.training, *composed))
     networks = Networks(
-        courses.as_detector(plan["detector"], learnt, provenance("detector", first.entry.sha256)),
-        courses.as_recognizer(plan["recognizer"], None, provenance("recognizer", None)),
+        courses.as_detector(plan["detector"], learnt, provenance("detector")),
+        courses.as_recognizer(plan["recognizer"], None, provenance("recognizer")),
     )
     shutil.rmtree(work / "pool" / "versions", ignore_errors=True)
     (work / "pool" / "current.json").unlink(missing_ok=True)
@@ -147,12 +155,11 @@ def main(data: Path, work: Path) -> None:
         data=[*folders(data, "train"), work / "synthetic" / "train"], out=work / "pool",
         validation=folders(data, "val"), check=None,
         methods=["nsga2", "level-set"], min_tpr=0.97, population=24, generations=10, seed=0,
-        pool=FIRST_POOL, network="keep", steps=None, glyphs=[], jobs=2, scheduler=None,
+        pool=start.path, network="keep", steps=None, glyphs=[], jobs=2, scheduler=None,
         resume=False,
     )  # fmt: skip
     train(settings, progress, networks)
     pool = Pool.load(work / "pool")
-    split = split_of(data)
     # Wills of 1914 are far harder to read than today's mail, and would make it seem doubtful.
     modern = [s for s in (*split.validation, *split.fresh) if "csafe" in s.page.path.parts]
     uncalibrated = dataclasses.replace(pool, recognizer=networks.recognizer)

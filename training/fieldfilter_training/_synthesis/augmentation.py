@@ -96,7 +96,7 @@ def _fax(random: Random, layer: np.ndarray, unit: float, printed: bool) -> np.nd
     standard = random.random() < 0.25  # half as many rows
     small = rescale(layer, pixels / unit, pixels / unit / (1 + standard)).astype(np.float32)
     small = cv2.GaussianBlur(small, (5, 5), random.uniform(0.3, 1.1 if printed else 0.6))
-    level = random.uniform(0.2, 0.58 if printed else 0.4) * max(float(small.max()), 60)
+    level = random.uniform(0.2, 0.52 if printed else 0.4) * max(float(small.max()), 60)
     small *= 1 + random.uniform(0.03, 0.22) * noise(random, small.shape)
     return np.asarray((small > level).view(np.uint8) * np.uint8(INK_LEVEL))
 
@@ -106,11 +106,12 @@ def _blur_and_grain(
 ) -> np.ndarray:
     shape = image.shape
     # Small writing reaches the network enlarged from a few pixels.
-    pixels = random.uniform(6.5, 15) if printed else random.uniform(10, 18)
-    if pixels < digit and random.random() < (0.6 if printed else 0.15):
+    pixels = random.triangular(6, 13, 8) if printed else random.uniform(10, 18)
+    if pixels < digit and random.random() < (0.8 if printed else 0.15):
         how = cv2.INTER_LINEAR if printed and random.random() < 0.4 else cv2.INTER_AREA
         small = cv2.resize(image, None, fx=pixels / digit, fy=pixels / digit, interpolation=how)
-        image = cv2.resize(small, shape[::-1]) * random.uniform(1, 1.3)
+        small = cv2.GaussianBlur(small, (3, 3), random.uniform(0.1, 0.6))
+        image = cv2.resize(small, shape[::-1]) * random.uniform(1, 1.5)
     elif not gently:
         image = cv2.GaussianBlur(image, (3, 3), random.uniform(0.2, 0.85))
     if random.random() < 0.6:
