@@ -7,7 +7,7 @@ from unittest.mock import patch
 from common import DATA, FIELDS, field_scores, header, row, scans, synthetic_mail
 from fieldfilter import Extractor, FieldFilter
 from fieldfilter._fields import hypotheses, lines
-from fieldfilter._pool import detector
+from fieldfilter._pool import detector, recognizer
 from fieldfilter._segment import layout
 
 TAKEN_OUT = {
@@ -15,7 +15,8 @@ TAKEN_OUT = {
     "Two more views of a doubtful line": patch.object(lines, "_VIEWS", ()),
     "All hypotheses but the likeliest": patch.object(hypotheses, "_BEAM", 1),
     "The detector's map of clutter": patch.object(detector, "_without_clutter", lambda own, _: own),
-    "Colour": patch.object(layout, "measure_tint", lambda chroma, _: 0 * chroma + layout.NO_TINT),
+    "Colour dropout": patch.object(recognizer, "dropouts", lambda _: []),
+    "All colour": patch.object(layout, "measure_tint", lambda chroma, _: 0 * chroma + layout.NO_TINT),
 }
 
 
