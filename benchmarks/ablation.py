@@ -12,11 +12,13 @@ from fieldfilter._segment import layout
 
 TAKEN_OUT = {
     "Nothing": nullcontext(),
-    "Two more views of a doubtful line": patch.object(lines, "_VIEWS", ()),
+    "More views of a doubtful line": patch.object(lines, "_VIEWS", {}),
     "All hypotheses but the likeliest": patch.object(hypotheses, "_BEAM", 1),
     "The detector's map of clutter": patch.object(detector, "_without_clutter", lambda own, _: own),
     "Colour dropout": patch.object(recognizer, "dropouts", lambda _: []),
-    "All colour": patch.object(layout, "measure_tint", lambda chroma, _: 0 * chroma + layout.NO_TINT),
+    "All colour": patch.object(
+        layout, "measure_tint", lambda chroma, _: 0 * chroma + layout.NO_TINT
+    ),
 }
 
 

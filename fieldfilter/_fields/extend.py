@@ -22,7 +22,7 @@ _CONTEXT = 2.6  # read to each side of a number
 _LONGEST_STEP = 2.3  # from one character of a number to the next
 HALF_CHARACTER = 0.35
 _GROWTH, _MOST_ROUNDS = 5.0, 8
-_DOUBT_WEIGHT = 3.0
+_DOUBT_WEIGHT = 3.0  # a digit that is under 70% sure then counts against a reading
 _MOST_CAPITALS = 3  # in a row, in a postcode or a currency; more are a word
 
 
@@ -89,10 +89,11 @@ def _read_to_the_ends(work: PageWork, band: Band) -> Extended:
     start, size = time.perf_counter(), band.height
     recognizer, layout = work.pool.recognizer, work.features.layout
     strip = band._replace(left=band.left - _CONTEXT * size, right=band.right + _CONTEXT * size)
-    ways = [
-        (recognizer(layout, strip, way), way) for way in (None, *recognizer.dropouts(layout, band))
-    ]
-    frames, dropout = max(ways, key=lambda way: _legibility(way[0], recognizer.entry.alphabet))
+    frames, dropout = recognizer(layout, strip), None
+    for way in recognizer.dropouts(layout, band):
+        other, alphabet = recognizer(layout, strip, way), recognizer.entry.alphabet
+        if _legibility(other, alphabet) > _legibility(frames, alphabet):
+            frames, dropout = other, way
     for grown in range(_MOST_ROUNDS):
         frames = recognizer(layout, strip, dropout) if grown else frames
         text, columns = best_path(frames, recognizer.entry.alphabet)

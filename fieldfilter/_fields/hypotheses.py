@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from fieldfilter._types import Character
 _BEAM = 16
 _NEAR_MISS = 0.5  # a path this far under the beam may still add to a text that is in it
 _LEAST_PROBABILITY = 1e-3  # of a class in a frame, and of a text against the likeliest
+_LEAST_OF_A_MARK = 0.02  # a blank, a separator or a word
 # The filter has already judged this ink to be digits, and the user has said which numbers occur.
 # A reader trained on running text knows neither.
 _LOOKALIKES = {"0": "OoD", "1": "lI|i", "2": "Zz", "5": "Ss", "6": "Gb", "8": "B", "9": "gq"}
@@ -71,7 +73,7 @@ def _choices(
     frames: Frames, alphabet: Sequence[str]
 ) -> Iterator[tuple[float, list[tuple[float, str]]]]:
     """Each frame's column, and its classes from the likeliest down."""
-    at, classes = np.nonzero(frames.probabilities >= _LEAST_PROBABILITY)
+    at, classes = np.nonzero(frames.probabilities >= _floors(tuple(alphabet)))
     found = zip(
         at.tolist(), frames.probabilities[at, classes].tolist(), classes.tolist(), strict=True
     )
@@ -82,6 +84,14 @@ def _choices(
         if only is None or only != only_before:  # or else it would change nothing
             yield columns[frame], choices
         only_before = only
+
+
+@cache
+def _floors(alphabet: tuple[str, ...]) -> np.ndarray:
+    """A faint doubt about a digit may be what a rule needs; one about a mark only fills the beam."""
+    return np.array(
+        [_LEAST_PROBABILITY if text.isalnum() else _LEAST_OF_A_MARK for text in alphabet]
+    )
 
 
 def from_characters(characters: Sequence[Character], columns: Sequence[float]) -> list[Hypothesis]:

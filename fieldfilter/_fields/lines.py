@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -19,9 +20,9 @@ from fieldfilter._regions.grouping import band_of, components_under
 from fieldfilter._regions.work import PageWork, work_of
 from fieldfilter._types import Box, FilterResult, Reader, Region, enclose
 
-_BEYOND_DOUBT = 0.995  # a line's digits; any less sure are looked at again
-# Other views of a doubtful line, as zoom, stretch and slant. Each errs in its own way.
-_VIEWS = (0.88, 1.2, 0.1), (1.1, 0.85, -0.1)
+# Other views of a line, as zoom, stretch and slant. Each errs in its own way. A pair is read if
+# the views before it are less sure of the digits than its key.
+_VIEWS = {0.995: ((0.88, 1.2, 0.1), (1.1, 0.85, -0.1)), 0.8: ((1, 1.3, -0.15), (0.8, 1, 0.05))}
 _LEAST_PITCH, _MOST_WIDENING = 0.7, 1.6  # from digit to digit, in heights of the band; a factor
 _PROMISING = 0.4  # of the digits that a field needs, in the likeliest text
 _READER_CALIBRATION = Calibration(digit_odds=1.5)  # a reader of running text doubts long numbers
@@ -161,12 +162,14 @@ def _recognize(
             text, columns = best_path(number.frames.between(number.left, number.right), alphabet)
             return [[Hypothesis(1.0, text, tuple(columns.tolist()))]], number.seconds
         opinions = [opinion(number.frames)]
-        if _is_doubtful(opinions[0], least_digits):
+        for sure_enough, views in _VIEWS.items():
+            if _certainty(opinions, least_digits) >= sure_enough:
+                break
             band = _measured(work, number)
             # Narrow writing is widened, since CTC needs a frame between two digits that are alike.
             pitch = np.median(np.diff(number.digits)) if len(number.digits) > 2 else np.inf
             widening = min(max(_LEAST_PITCH * band.height / pitch, 1), _MOST_WIDENING)
-            for zoom, stretch, slant in _VIEWS:
+            for zoom, stretch, slant in views:
                 height = band.height / zoom
                 view = Band(
                     number.left, number.right, band.top + (band.height - height) / 2, height
@@ -181,10 +184,10 @@ def _recognize(
     )
 
 
-def _is_doubtful(hypotheses: Sequence[Hypothesis], least_digits: int) -> bool:
-    """Whether it may hold enough digits, and is not sure which."""
+def _certainty(opinions: Sequence[Sequence[Hypothesis]], least_digits: int) -> float:
+    """The probability of the likeliest digits, or that there are too few."""
     readings: dict[str, float] = defaultdict(float)
-    for probability, text, _ in hypotheses:
+    for probability, text, _ in chain(*opinions):
         digits = "".join(filter(str.isdecimal, text))
         readings[digits if len(digits) >= least_digits else ""] += probability
-    return max(readings.values()) < _BEYOND_DOUBT
+    return max(readings.values()) / len(opinions)
