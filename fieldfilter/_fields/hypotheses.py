@@ -88,7 +88,7 @@ def _choices(
 
 @cache
 def _floors(alphabet: tuple[str, ...]) -> np.ndarray:
-    """A faint doubt about a digit may be what a rule needs; one about a mark only fills the beam."""
+    """A rule may need a faint doubt about a digit; one about a mark only fills the beam."""
     return np.array(
         [_LEAST_PROBABILITY if text.isalnum() else _LEAST_OF_A_MARK for text in alphabet]
     )

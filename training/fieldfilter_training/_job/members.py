@@ -118,16 +118,17 @@ def default_member(exported: Sequence[Exported], digits: int, least_fpr: float) 
     """By the validation pages alone: the fresh writers must rate it, and not have chosen it.
 
     A member may win by luck. So of those within a standard error of the best, the SVM with the
-    mildest penalty is taken, which travels best to other mail.
+    mildest penalty is taken, which travels best to other mail; and of its shifts the laxest.
     """
     members = [one.member for one in exported]
     lax = [member for member in members if member.fpr >= least_fpr]
     if not lax:
         return max(members, key=lambda member: member.fpr)
-    best = min(lax, key=loss)
-    error = (best.tpr * (1 - best.tpr) / digits) ** 0.5
-    tied = [member for member in lax if loss(member) <= loss(best) + error]
-    return min(tied, key=lambda member: (member.parameters.get("c_positive", np.inf), loss(member)))
+    # The luckiest may have missed nothing, which would make its own error seem to be none.
+    strictest, least_loss = min(member.tpr for member in lax), min(map(loss, lax))
+    error = (strictest * (1 - strictest) / digits) ** 0.5
+    tied = [member for member in lax if loss(member) <= least_loss + error]
+    return min(tied, key=lambda member: (member.parameters.get("c_positive", np.inf), -member.tpr))
 
 
 def _agrees(estimator: Any, features: np.ndarray, scores: np.ndarray) -> bool:
