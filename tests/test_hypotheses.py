@@ -24,7 +24,7 @@ def test_the_beam_sums_every_path_to_a_text(seed, count):
     for path in product(range(3), repeat=count):
         text = "".join(ALPHABET[index] for index, _ in groupby(path))
         exact[text] += probabilities[range(count), path].prod()
-    found = from_frames(frames_of(probabilities), ALPHABET)
+    found = from_frames(frames_of(probabilities), ALPHABET[:3])
     assert {h.text: h.probability for h in found[:3]} == pytest.approx(
         {h.text: exact[h.text] for h in found[:3]}, abs=0.01
     )
@@ -40,3 +40,8 @@ def test_a_blank_parts_two_digits_but_a_dash_counts_once():
 
 def test_no_frames_give_the_empty_text():
     assert from_frames(frames_of(np.zeros((0, 4))), ALPHABET) == [(1.0, "", ())]
+
+
+def test_a_faint_doubt_is_kept_about_a_digit_but_not_about_a_mark():
+    found = from_frames(frames_of([[0, 0.99, 0.005, 0.005]]), ALPHABET)
+    assert [hypothesis.text for hypothesis in found] == ["1", "7"]

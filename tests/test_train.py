@@ -12,11 +12,13 @@ from scipy.special import expit
 
 from fieldfilter import FieldFilterError
 from fieldfilter._datasets.coco import read_coco
+from fieldfilter._pool.manifest import Member
 from fieldfilter._pool.pool import Pool
 from fieldfilter._selection.roc import non_dominated
 from fieldfilter_training._job import rows
 from fieldfilter_training._job.checkpoint import Checkpoint, only_job
 from fieldfilter_training._job.compare import publish_if_no_worse
+from fieldfilter_training._job.members import Exported, default_member
 from fieldfilter_training._job.publish import point_at
 from fieldfilter_training._job.rating import rate
 from fieldfilter_training._job.reading import calibrate
@@ -73,6 +75,18 @@ def test_the_floor_counts_digits_that_segmentation_lost(cli, tmp_path):
     assert summary_of(tmp_path / "out")["status"] == "failed"
     with pytest.raises(FieldFilterError, match="no pool here"):
         Pool.load(tmp_path / "out")
+
+
+def test_a_member_that_missed_nothing_by_luck_is_not_the_default():
+    def svm(name, tpr, fpr, penalty):
+        rates = {"tpr": tpr, "fpr": fpr, "numbers_whole": tpr}
+        own = {"method": "nsga2", "file": "m", "sha256": "", "parameters": {"c_positive": penalty}}
+        return Exported(Member(id=name, **rates, **own), b"")
+
+    front = [svm("strict", 0.975, 0.05, 1), svm("mild", 0.985, 0.12, 1), svm("lucky", 1, 0.23, 9)]
+    assert default_member(front, 500, 0).id == "mild"
+    assert default_member(front, 50_000, 0).id == "lucky"
+    assert default_member(front, 500, 0.2).id == "lucky"
 
 
 def test_rates_by_hand():

@@ -49,7 +49,10 @@ class PageSearch:
         """Boxes for the values. One that is written twice gets both boxes."""
         placed: list[Placed] = []
         owners = {spelling: one for one in wanted for spelling in one.spellings}
-        syntaxes = parse_fields(FieldRule(spelling, _pattern(spelling)) for spelling in owners)
+        # A spreadsheet may have eaten a leading zero, so that reading must weigh as much.
+        rivals = {"0" + own: "0" + _pattern(own) for own in owners if own.isdigit()}
+        patterns = rivals | {spelling: _pattern(spelling) for spelling in owners}
+        syntaxes = parse_fields(FieldRule(name, f"(?i){own}") for name, own in patterns.items())
         # What even the most permissive member rejects is read only for values still missing.
         for member in (self._permissive, NO_FILTER):
             if not (missing := wanted - Counter(one.wanted for one in placed)):
@@ -58,6 +61,8 @@ class PageSearch:
             least = min(sum(map(str.isdigit, text)) for one in missing for text in one.spellings)
             for line in read_lines(result, least, self._reader, False):
                 for field in decode_line(line, syntaxes, _KNOWN_ODDS):
+                    if field.name not in owners:
+                        continue
                     assert field.box is not None
                     found = Placed(owners[field.name], field.name, field.box, field.confidence)
                     if any(_same_ink(found.box, other.box) for other in placed):
@@ -97,7 +102,7 @@ class PageSearch:
 def _pattern(spelling: str) -> str:
     lookalikes = {} if spelling.isdigit() else _SAME_SHAPE
     characters = (lookalikes.get(character, re.escape(character)) for character in bare(spelling))
-    return "(?i)" + f"{SEPARATORS}{{0,3}}".join(characters)
+    return f"{SEPARATORS}{{0,3}}".join(characters)
 
 
 def _read_as_digits(line: Line) -> Iterator[Box]:
