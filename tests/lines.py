@@ -15,9 +15,13 @@ class GivenLine:
     digit_odds: float = 1.0
     pen: bool = True
     calibration: float = 1.0  # an exponent
+    joined: int = 0  # the side on which the ink runs on into a word
 
     def box(self, left, right):
         return Box(round(left), 0, round(right - left) + 1, 1)
+
+    def runs_on(self, column, side):
+        return side == self.joined
 
     def handwritten(self, left, right):
         return self.pen

@@ -19,6 +19,8 @@ _LEAST_ALTERNATIVE, _MOST_ALTERNATIVES = 0.001, 3
 # That a number which fails its check, or is not listed, is the field all the same. It is under
 # `_LIKELY`, so such a number only ever goes to a person.
 _RIGHT_THOUGH_INVALID = 0.4
+# An o, an l or a g that starts a word hard against a number is read as one more digit.
+_LIKE_LETTERS, _DIGIT_THOUGH_JOINED = "019", 0.6
 _NOISE = 1e-4  # of the likeliest hypothesis; under it, a probability says nothing
 _MOST_WEIGHED = 100  # characters; the weight must not overflow
 
@@ -47,6 +49,8 @@ def decode_line(
     candidates = _candidates(line.opinions, syntaxes, digit_odds or line.digit_odds)
     candidates = [c for c in candidates if c.meant >= _LEAST_ALTERNATIVE]
     for candidate in candidates:
+        if candidate.meant >= _LEAST_DOUBTFUL and _may_end_in_a_letter(line, candidate):
+            candidate.meant *= _DIGIT_THOUGH_JOINED
         candidate.confidence = line.confidence(min(candidate.read, 1.0)) * _is_field(candidate)
     candidates.sort(key=lambda candidate: (-candidate.confidence, -candidate.meant))
 
@@ -114,6 +118,17 @@ def _slack(match: Match, columns: Sequence[float]) -> float:
         return 0.0
     beside = (*columns[: match.start][-1:], *columns[match.end :][:1])
     return min((abs(column - columns[match.start]) for column in beside), default=math.inf)
+
+
+def _may_end_in_a_letter(line: Line, candidate: _Candidate) -> bool:
+    match = candidate.match
+    ends = (match.key[:1], candidate.left, -1), (match.key[-1:], candidate.right, 1)
+    vouched_for = match.valid and bool(match.syntax.evidence)
+    return (
+        match.syntax.identifies
+        and not (vouched_for or match.syntax.shape.is_phone)
+        and any(end in _LIKE_LETTERS and line.runs_on(column, side) for end, column, side in ends)
+    )
 
 
 def _is_field(candidate: _Candidate) -> float:

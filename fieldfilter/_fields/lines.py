@@ -60,6 +60,13 @@ class Line:
         high = np.minimum([x + width, y + height], [band.right + 2 * half, top + 2 * band.height])
         return Box(*page.layout.page_boxes(np.hstack([low, high - low]))[0].tolist())
 
+    def runs_on(self, column: float, side: int) -> bool:
+        """Whether a character's ink goes on for another's width, to the left (-1) or right (1)."""
+        half = HALF_CHARACTER * self.band.height
+        middle = self.band._replace(left=column - half / 2, right=column + half / 2)
+        x, _, width, _ = self.page.bodies[components_under(self.page, middle)].T
+        return bool((side * (np.append(x, x + width) - column) > 3 * half).any())
+
     def handwritten(self, left: float, right: float) -> bool:
         half = HALF_CHARACTER * self.band.height
         return bool(self.frames.between(left - half, right + half).handwritten.sum() >= 0)
