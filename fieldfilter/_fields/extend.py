@@ -89,11 +89,12 @@ def _read_to_the_ends(work: PageWork, band: Band) -> Extended:
     start, size = time.perf_counter(), band.height
     recognizer, layout = work.pool.recognizer, work.features.layout
     strip = band._replace(left=band.left - _CONTEXT * size, right=band.right + _CONTEXT * size)
-    frames, dropout = recognizer(layout, strip), None
-    for way in recognizer.dropouts(layout, band):
-        other, alphabet = recognizer(layout, strip, way), recognizer.entry.alphabet
-        if _legibility(other, alphabet) > _legibility(frames, alphabet):
-            frames, dropout = other, way
+    dropout: Dropout | None = None
+    frames = recognizer(layout, strip)
+    if ways := recognizer.dropouts(layout, band):
+        readings = [(frames, dropout), *((recognizer(layout, strip, way), way) for way in ways)]
+        alphabet = recognizer.entry.alphabet
+        frames, dropout = max(readings, key=lambda one: _legibility(one[0], alphabet))
     for grown in range(_MOST_ROUNDS):
         frames = recognizer(layout, strip, dropout) if grown else frames
         text, columns = best_path(frames, recognizer.entry.alphabet)
@@ -134,10 +135,9 @@ def _read_to_the_ends(work: PageWork, band: Band) -> Extended:
 
 def _legibility(frames: Frames, alphabet: Sequence[str]) -> float:
     """How many digits are read, less the doubt about which they are."""
-    classes = frames.probabilities.argmax(axis=1)
-    digits = [index for index, text in enumerate(alphabet) if text.isdecimal()]
-    read = np.isin(classes, digits) & (np.diff(classes, prepend=0) != 0)
-    own = frames.probabilities[read]
+    text, columns = best_path(frames, alphabet)
+    digits = columns[[character.isdecimal() for character in text]]
+    own = frames.probabilities[np.searchsorted(frames.columns, digits)]
     return float((1 + _DOUBT_WEIGHT * np.log(own.max(axis=1) / own[:, 1:].sum(axis=1))).sum())
 
 
