@@ -6,9 +6,9 @@ from unittest.mock import patch
 
 from common import DATA, FIELDS, field_scores, header, row, scans, synthetic_mail
 from fieldfilter import Extractor, FieldFilter
-from fieldfilter._fields import page
+from fieldfilter._decode import page
 from fieldfilter._pool import detector, recognizer
-from fieldfilter._reading import search
+from fieldfilter._read import search
 from fieldfilter._segment import layout
 
 TAKEN_OUT = {

@@ -125,7 +125,7 @@ def read_table(name):
 
 def component_rows(folder):
     """Labelled feature rows for a folder of pages: a fixed table to compare methods on."""
-    from fieldfilter._datasets.coco import read_coco
+    from fieldfilter._io.datasets.coco import read_coco
     from fieldfilter._pool.pool import Pool
     from fieldfilter_training._job.rows import rows_of
     from fieldfilter_training._job.split import as_samples

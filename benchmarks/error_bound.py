@@ -11,16 +11,16 @@ import numpy as np
 
 from common import DATA, FOUR_DIGITS, header, row
 from fieldfilter import Extractor, FieldFilterError
-from fieldfilter._pool.pool import Pool
-from fieldfilter._selection.evaluate import (
+from fieldfilter._evaluate.evaluate import (
     for_rating,
     keyed_counts,
     prepare,
     problem_of,
     run_trials,
 )
-from fieldfilter._selection.risk import LEVEL, Outcomes, error_bound
-from fieldfilter._selection.thresholds import bound_after_choosing, choose_point
+from fieldfilter._evaluate.risk import LEVEL, Outcomes, error_bound
+from fieldfilter._evaluate.thresholds import bound_after_choosing, choose_point
+from fieldfilter._pool.pool import Pool
 
 HALVINGS = 200
 TARGETS = 0.005, 0.01, 0.02, 0.05

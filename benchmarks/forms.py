@@ -13,8 +13,8 @@ from PIL import Image
 
 from common import DATA, FOUR_DIGITS, SHARED, header, row
 from fieldfilter import Extractor, FieldFilter, read_pages
+from fieldfilter._evaluate.truth import judge, read_truth
 from fieldfilter._rules.compiled import parse_fields
-from fieldfilter._selection.truth import judge, read_truth
 
 PAGES = 12
 

@@ -14,11 +14,11 @@ import cv2
 
 from common import DATA, ROOT, cpu_seconds, header, row, scans
 from fieldfilter import Extractor, FieldRule, Form, read_pages
-from fieldfilter._fields.extractor import reading_of, result_for
-from fieldfilter._forms.known import KnownForms
-from fieldfilter._live.config import parse_config
+from fieldfilter._config.config import parse_config
+from fieldfilter._decode.extractor import reading_of, result_for
+from fieldfilter._locate.forms.known import KnownForms
+from fieldfilter._locate.work import PageWork
 from fieldfilter._pool.pool import Pool
-from fieldfilter._regions.work import PageWork
 
 sys.path += [str(ROOT / "samples"), str(ROOT / "tests" / "forms")]
 

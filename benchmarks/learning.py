@@ -14,8 +14,8 @@ import tempfile
 from pathlib import Path
 
 from common import DATA, fieldfilter, header, measured, row, score
-from fieldfilter._datasets.coco import read_coco
-from fieldfilter._live.config import parse_config
+from fieldfilter._config.config import parse_config
+from fieldfilter._io.datasets.coco import read_coco
 
 CHEQUE_FIELDS = "".join(
     f'[fields.{kind}]\nkind = "{kind}"\ncountries = ["IN"]\n' for kind in ("date", "amount")

@@ -6,10 +6,10 @@ import numpy as np
 
 from common import DATA, FOUR_DIGITS, field_scores, header, row, scans
 from fieldfilter import Extractor, Reading, read_pages
-from fieldfilter._datasets.coco import read_coco
+from fieldfilter._io.datasets.coco import read_coco
+from fieldfilter._locate.work import NO_FILTER, PageWork
 from fieldfilter._pool.detector import LOGIT
 from fieldfilter._pool.pool import Pool
-from fieldfilter._regions.work import NO_FILTER, PageWork
 from fieldfilter_training._labelling import OUTLIER, label_components
 
 FOLDER = DATA / "copiste" / "val"

@@ -24,9 +24,9 @@ from common import (
     synthetic_mail,
 )  # fmt: skip
 from fieldfilter import Extractor, FieldFilter, read_pages
+from fieldfilter._evaluate.evaluate import prepare, run_trials
 from fieldfilter._pool.pool import Pool
 from fieldfilter._rules.compiled import parse_fields
-from fieldfilter._selection.evaluate import prepare, run_trials
 
 SETS = "copiste/test", "csafe/test", "addresses/test", "printed/val", "photos/val"
 SETS += "exams/val", "exam-photos/val", "cheques/val", "amounts/val", "cells/val"

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from common import DATA, FOUR_DIGITS, fieldfilter
 from fieldfilter import Extractor, FieldFilter, evaluate
+from fieldfilter._evaluate.truth import read_truth
 from fieldfilter._rules.compiled import parse_fields
-from fieldfilter._selection.truth import read_truth
 
 PAGES = 50
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from common import DATA, fieldfilter, measured, quality, score
-from fieldfilter._datasets.coco import read_coco
+from fieldfilter._io.datasets.coco import read_coco
 
 TRAIN, VAL, TEST = (DATA / "copiste" / part for part in ("train", "val", "test"))
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 from common import DATA, ROOT, component_rows, cpu_seconds, header, row
-from fieldfilter._selection.roc import non_dominated
+from fieldfilter._evaluate.roc import non_dominated
 from fieldfilter_training._front.nsga2 import evolve
 from fieldfilter_training._front.search import BOUNDS, Problem, rate_point
 from fieldfilter_training._front.svm import Genome, fit_svm

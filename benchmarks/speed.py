@@ -26,9 +26,9 @@ from common import (
     whole_page_ocr,
 )
 from fieldfilter import Extractor, FieldFilter
+from fieldfilter._evaluate.evaluate import prepare, run_trials
 from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.session import Session
-from fieldfilter._selection.evaluate import prepare, run_trials
 from fieldfilter_training._front.search import Problem
 from fieldfilter_training._front.svm import FrontMember, Genome, fit_svm
 from fieldfilter_training._job.members import learning_rows

@@ -2,14 +2,14 @@
 
 import logging as _logging
 
+from fieldfilter._decode.extractor import Extractor
 from fieldfilter._documents.document import Document
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._fields.extractor import Extractor
+from fieldfilter._evaluate.evaluate import evaluate
 from fieldfilter._filter import FieldFilter
-from fieldfilter._forms.form import Form
-from fieldfilter._pages.read import read_pages
+from fieldfilter._io.pages.read import read_pages
+from fieldfilter._locate.forms.form import Form
 from fieldfilter._rules.rule import FieldRule
-from fieldfilter._selection.evaluate import evaluate
 from fieldfilter._types import Character, Field, FilterResult, Reading
 
 __all__ = [

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from fieldfilter._documents.document import Document
+from fieldfilter._io.pages.read import PageLike, as_page
 from fieldfilter._live.active import Active, OnSwap
 from fieldfilter._live.controller import Controller
 from fieldfilter._live.feedback import KeyedValues, PagesLike, feedback_of
 from fieldfilter._live.reading import read_documents
-from fieldfilter._pages.read import PageLike, as_page
 from fieldfilter._pool.pool import PoolPath
 from fieldfilter._types import Field, FilterResult, Pipeline
 

@@ -144,6 +144,13 @@ class Reading:
     characters: Sequence[Character] | None = None
 
 
+class Objection(NamedTuple):
+    """Why a value cannot be accepted, however sure its reading is."""
+
+    code: str  # that of the reason for review
+    detail: tuple[str, ...] = ()  # such as the other fields that it may be
+
+
 @dataclass(frozen=True)
 class Field:
     """A value found on a page."""
@@ -158,6 +165,8 @@ class Field:
     handwritten: bool = True  # false for print
     page: int = 0  # its page's index in the source
     form: str | None = None  # the known form in whose zone it stands
+    _objection: Objection | None = field(default=None, repr=False, compare=False)
+    _label: Box | None = field(default=None, repr=False, compare=False)  # that it was found by
 
 
 class Zone(NamedTuple):
@@ -167,10 +176,23 @@ class Zone(NamedTuple):
     corners: np.ndarray  # (4, 2) in the page, clockwise from the form's top left
     fits: bool = True  # whether the print round it is the form's
     with_label: np.ndarray | None = None  # the corners of the zone together with its printed label
+    on_form: Box | None = None  # in the form's image; None where the whole page is the zone
+    option: str | None = None  # the name of a choice's box
 
     @property
     def box(self) -> Box:
         return enclose((x, y, 0, 0) for x, y in self.corners)
+
+
+class ZoneReading(NamedTuple):
+    """What a zone may hold. What `empty` and the candidates leave of 1 is "no value of its rule"."""
+
+    zone: Zone
+    candidates: tuple[Field, ...]  # the surest first; a choice's box has one, its name
+    empty: float  # the probability that nothing is written
+    text: str = ""  # the likeliest reading, under no rule
+    struck: float = 0.0  # the probability that all is struck out, or that a box is blacked out
+    stray: Box | None = None  # digits just outside an empty or struck zone, and in no other
 
 
 class Doubt(NamedTuple):
@@ -189,6 +211,7 @@ class PageReading:
     form: str | None = None
     zones: tuple[Zone, ...] = field(default=(), compare=False)
     doubts: tuple[Doubt, ...] = ()
+    zone_readings: tuple[ZoneReading, ...] = field(default=(), compare=False)
     regions: tuple[Region, ...] = field(default=(), repr=False, compare=False)  # that were read
     texts: tuple[str, ...] = field(default=(), compare=False)  # each one's likeliest
     seconds: float = field(default=0.0, compare=False)  # spent on reading them

@@ -22,16 +22,16 @@ from joblib import Memory
 import made_up_mail
 import made_up_numbers
 from fieldfilter import FieldRule, read_pages
-from fieldfilter._datasets.coco import read_coco
-from fieldfilter._fields.page import PageReader, RatedLine
+from fieldfilter._decode.page import PageReader, RatedLine
+from fieldfilter._evaluate.truth import TrueField, true_fields
+from fieldfilter._io.datasets.coco import read_coco
+from fieldfilter._locate.work import PageWork
 from fieldfilter._pool.confidence import ConfidenceModel
 from fieldfilter._pool.manifest import EARLIER_CONFIDENCE, MANIFEST
 from fieldfilter._pool.pool import Pool
-from fieldfilter._reading.strips import whole_strip
-from fieldfilter._reading.zones import cut_out_strip
-from fieldfilter._regions.work import PageWork
+from fieldfilter._read.strips import whole_strip
+from fieldfilter._read.zones import cut_out_strip
 from fieldfilter._rules.compiled import parse_fields
-from fieldfilter._selection.truth import TrueField, true_fields
 from fieldfilter._types import Page
 from fieldfilter_training._job.confidence import examples_on_line, fit_confidence
 from fieldfilter_training._job.split import as_samples

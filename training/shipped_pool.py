@@ -19,7 +19,7 @@ import torch
 from joblib import Memory
 from msgspec.structs import replace
 
-from fieldfilter._datasets.coco import read_coco
+from fieldfilter._io.datasets.coco import read_coco
 from fieldfilter._pool.detector import Detector
 from fieldfilter._pool.manifest import MANIFEST
 from fieldfilter._pool.pool import Pool

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from fieldfilter._cli import batch, learn, select, show, training
-from fieldfilter._pages.read import MAX_PAGES
+from fieldfilter._evaluate.policy import METRICS
+from fieldfilter._io.pages.read import MAX_PAGES
 from fieldfilter._pool.manifest import METHODS
-from fieldfilter._selection.policy import METRICS
 
 
 def _ranged(kind: Any, low: float, high: float) -> Callable[[str], Any]:

@@ -24,15 +24,15 @@ from fieldfilter._cli.terminal import (
     usable_cpus,
 )
 from fieldfilter._cli.workers import Died, run_in_order
+from fieldfilter._config.config import Config
 from fieldfilter._documents.collation import DocumentSettings, collate, values_to_check
 from fieldfilter._documents.document import PageRecord
 from fieldfilter._errors import FieldFilterError, UsageError
-from fieldfilter._files import unique_stems
+from fieldfilter._io.files import unique_stems
+from fieldfilter._io.pages.read import BadPage, find_scans
 from fieldfilter._live.active import Active
-from fieldfilter._live.config import Config
 from fieldfilter._live.plan import make_plan
 from fieldfilter._live.preparation import pipeline_for
-from fieldfilter._pages.read import BadPage, find_scans
 from fieldfilter._report.queue import QueuedDocument, check_names
 from fieldfilter._types import Doubt, Field
 

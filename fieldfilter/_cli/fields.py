@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from fieldfilter._cli.terminal import NamedCallable, complain
-from fieldfilter._fields.extractor import Extractor
-from fieldfilter._live.config import Config, Context, parse_config, read_config_bytes
+from fieldfilter._config.config import Config, Context, parse_config, read_config_bytes
+from fieldfilter._decode.extractor import Extractor
+from fieldfilter._evaluate.policy import Policy
 from fieldfilter._pool.pool import Pool, pool_root
 from fieldfilter._rules.compiled import as_rule
-from fieldfilter._selection.policy import Policy
 
 
 def read_config(path: Path, needs_policy: bool = True) -> Config:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from fieldfilter._errors import FieldFilterError, UsageError
-from fieldfilter._files import read_limited, write_atomically
+from fieldfilter._io.files import read_limited, write_atomically
 from fieldfilter._report.html import is_report
 from fieldfilter._report.png import may_replace
 from fieldfilter._report.queue import is_untouched_csv

@@ -10,9 +10,9 @@ from fieldfilter._cli.outputs import Outputs
 from fieldfilter._documents.collation import record_page
 from fieldfilter._documents.document import PageRecord
 from fieldfilter._errors import FieldFilterError
+from fieldfilter._io.pages.read import BadPage, each_page
 from fieldfilter._live.active import Active
 from fieldfilter._live.reading import cause_of
-from fieldfilter._pages.read import BadPage, each_page
 from fieldfilter._report.overlay import draw_overlay, field_crop
 from fieldfilter._report.png import encode_png
 from fieldfilter._types import Doubt, Field, FilterResult, Page, PageReading

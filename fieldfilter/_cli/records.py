@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from fieldfilter._documents.document import Document
-from fieldfilter._documents.page_numbers import format_pages
 from fieldfilter._documents.verdict import is_guess
+from fieldfilter._io.page_numbers import format_pages
 from fieldfilter._rules.rule import FieldRule
 from fieldfilter._types import Field, FilterResult, PageReading
 

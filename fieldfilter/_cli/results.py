@@ -7,6 +7,8 @@ from textwrap import fill
 from typing import Any
 
 from fieldfilter._cli.terminal import complain, print_table
+from fieldfilter._evaluate.acceptance import Acceptance, MoreDocuments
+from fieldfilter._evaluate.evaluate import Evaluation
 from fieldfilter._pool.pool import Pool
 from fieldfilter._report.tables import (
     acceptance_lines,
@@ -15,8 +17,6 @@ from fieldfilter._report.tables import (
     field_rows,
     member_rows,
 )
-from fieldfilter._selection.acceptance import Acceptance, MoreDocuments
-from fieldfilter._selection.evaluate import Evaluation
 
 _WIDTH = 100  # of prose, about that of the tables
 

@@ -11,22 +11,22 @@ from fieldfilter._cli.findings import draw_misses, worst_errors
 from fieldfilter._cli.outputs import Outputs
 from fieldfilter._cli.results import Results, print_results
 from fieldfilter._cli.terminal import DONE, FAILED, NamedCallable, complain, progress_bars
+from fieldfilter._config.config import Config, Context, named_pool
+from fieldfilter._config.edit import with_member
 from fieldfilter._errors import FieldFilterError, UsageError
-from fieldfilter._files import write_atomically
-from fieldfilter._live.config import Config, Context, named_pool
-from fieldfilter._live.config_edit import with_member
+from fieldfilter._evaluate.choosing import Selection, select
+from fieldfilter._evaluate.evaluate import candidates, prepare
+from fieldfilter._evaluate.grounds import check_grounds
+from fieldfilter._evaluate.pipelines import Thresholds, rules_of
+from fieldfilter._evaluate.policy import POLICY_KEYS, Policy
+from fieldfilter._evaluate.trial import Trial
+from fieldfilter._evaluate.truth import Truth
+from fieldfilter._io.files import write_atomically
 from fieldfilter._live.plan import starting_thresholds
 from fieldfilter._live.preparation import pipeline_for
 from fieldfilter._pool.pool import Pool
 from fieldfilter._report.html import pool_report
 from fieldfilter._report.verdicts import review_summary
-from fieldfilter._selection.choosing import Selection, select
-from fieldfilter._selection.evaluate import candidates, prepare
-from fieldfilter._selection.grounds import check_grounds
-from fieldfilter._selection.pipelines import Thresholds, rules_of
-from fieldfilter._selection.policy import POLICY_KEYS, Policy
-from fieldfilter._selection.trial import Trial
-from fieldfilter._selection.truth import Truth
 
 _NEED_PAGES = "field", "reader", "pipeline", "second_opinion", "no_filter"
 

@@ -12,7 +12,7 @@ from typing import Self
 from fieldfilter._cli.outputs import Outputs
 from fieldfilter._cli.terminal import complain
 from fieldfilter._errors import FieldFilterError, describe
-from fieldfilter._files import safe_name
+from fieldfilter._io.files import safe_name
 from fieldfilter._report.queue import QueuedDocument, as_csv
 from fieldfilter._rules.rule import FieldRule
 

@@ -6,22 +6,22 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from fieldfilter._decode.extractor import Extractor, result_for
 from fieldfilter._documents.collation import DocumentSettings
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._fields.extractor import Extractor, result_for
-from fieldfilter._forms.form import Form
-from fieldfilter._pages.read import BadPage
-from fieldfilter._pool.pool import Pool, PoolPath
-from fieldfilter._regions.work import PageWork
-from fieldfilter._rules.compiled import parse_fields
-from fieldfilter._rules.rule import FieldRule
-from fieldfilter._selection.pipelines import (
+from fieldfilter._evaluate.pipelines import (
     Thresholds,
     is_stock,
     read_page,
     rules_of,
     with_thresholds,
 )
+from fieldfilter._io.pages.read import BadPage
+from fieldfilter._locate.forms.form import Form
+from fieldfilter._locate.work import PageWork
+from fieldfilter._pool.pool import Pool, PoolPath
+from fieldfilter._rules.compiled import parse_fields
+from fieldfilter._rules.rule import FieldRule
 from fieldfilter._types import Field, FilterResult, Page, PageReading, Pipeline
 
 log = logging.getLogger("fieldfilter")

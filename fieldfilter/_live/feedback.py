@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._pages.read import PageLike, as_page, is_source, read_pages
+from fieldfilter._io.pages.read import PageLike, as_page, is_source, read_pages
 from fieldfilter._rules.format import strip_separators
 from fieldfilter._types import FilterResult, Page
 

@@ -6,22 +6,22 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
 
+from fieldfilter._config.config import Config
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._live.active import Active, Declared
-from fieldfilter._live.config import Config
-from fieldfilter._live.preparation import checksum, pipeline_for
-from fieldfilter._pool.pool import Pool
-from fieldfilter._selection.evaluate import (
+from fieldfilter._evaluate.evaluate import (
     candidates,
     for_rating,
     prepare,
     run_trials,
 )
-from fieldfilter._selection.grounds import check_corrected, check_grounds
-from fieldfilter._selection.pipelines import is_stock, rules_of, thresholds_of
-from fieldfilter._selection.policy import Choice, Policy
-from fieldfilter._selection.thresholds import percent, untested_threshold
-from fieldfilter._selection.trial import Tally, Trial
+from fieldfilter._evaluate.grounds import check_corrected, check_grounds
+from fieldfilter._evaluate.pipelines import is_stock, rules_of, thresholds_of
+from fieldfilter._evaluate.policy import Choice, Policy
+from fieldfilter._evaluate.thresholds import percent, untested_threshold
+from fieldfilter._evaluate.trial import Tally, Trial
+from fieldfilter._live.active import Active, Declared
+from fieldfilter._live.preparation import checksum, pipeline_for
+from fieldfilter._pool.pool import Pool
 from fieldfilter._types import Pipeline
 
 log = logging.getLogger("fieldfilter")

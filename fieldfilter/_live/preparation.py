@@ -5,15 +5,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from fieldfilter._config.config import Config
+from fieldfilter._decode.extractor import Extractor, forms_of, rules_of, with_rules
 from fieldfilter._errors import FieldFilterError, describe
-from fieldfilter._fields.extractor import Extractor, forms_of, rules_of, with_rules
-from fieldfilter._forms.form import Form
-from fieldfilter._forms.known import KnownForms
+from fieldfilter._evaluate.pipelines import is_stock
 from fieldfilter._live.active import Active
-from fieldfilter._live.config import Config
+from fieldfilter._locate.forms.form import Form
+from fieldfilter._locate.forms.known import KnownForms
 from fieldfilter._rules.compiled import CompiledRule
 from fieldfilter._rules.rule import FieldRule
-from fieldfilter._selection.pipelines import is_stock
 from fieldfilter._types import Pipeline
 
 

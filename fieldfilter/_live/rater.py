@@ -5,18 +5,18 @@ from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
 
-from fieldfilter._datasets.keyed import column_key
 from fieldfilter._errors import describe, suggestion
+from fieldfilter._evaluate.acceptance import acceptance
+from fieldfilter._evaluate.keyed import column_key
+from fieldfilter._evaluate.metrics import FOUND
+from fieldfilter._evaluate.pipelines import is_stock
+from fieldfilter._evaluate.thresholds import TooFewPages
+from fieldfilter._evaluate.trial import Tally
+from fieldfilter._evaluate.truth import true_fields
 from fieldfilter._live.active import Active
 from fieldfilter._live.feedback import Feedback
 from fieldfilter._live.plan import Plan
 from fieldfilter._live.window import Proposal, Window, thresholds_in_force
-from fieldfilter._selection.acceptance import acceptance
-from fieldfilter._selection.metrics import FOUND
-from fieldfilter._selection.pipelines import is_stock
-from fieldfilter._selection.thresholds import TooFewPages
-from fieldfilter._selection.trial import Tally
-from fieldfilter._selection.truth import true_fields
 
 log = logging.getLogger("fieldfilter")
 

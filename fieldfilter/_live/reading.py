@@ -7,8 +7,8 @@ from itertools import chain
 from fieldfilter._documents.collation import collate, record_page
 from fieldfilter._documents.document import Document, PageRecord
 from fieldfilter._errors import FieldFilterError, describe
+from fieldfilter._io.pages.read import BadPage, PageLike, as_page, each_page, is_source
 from fieldfilter._live.active import Active
-from fieldfilter._pages.read import BadPage, PageLike, as_page, each_page, is_source
 from fieldfilter._types import Field, Page
 
 

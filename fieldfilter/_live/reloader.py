@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from fieldfilter._config.config import parse_config
 from fieldfilter._errors import describe
 from fieldfilter._live.active import Active
-from fieldfilter._live.config import parse_config
 from fieldfilter._live.plan import Plan, make_plan
 from fieldfilter._live.watch import take_snapshot
 from fieldfilter._types import Pipeline

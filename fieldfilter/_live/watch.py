@@ -8,8 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from fieldfilter._config.config import Config, parse_config, read_config_bytes
 from fieldfilter._errors import FieldFilterError, describe
-from fieldfilter._live.config import Config, parse_config, read_config_bytes
 from fieldfilter._pool.pool import pool_root
 from fieldfilter._pool.versions import current_folder
 

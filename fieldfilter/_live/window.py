@@ -7,20 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._live.active import Active
-from fieldfilter._selection.acceptance import point_of
-from fieldfilter._selection.evaluate import candidates, problem_of
-from fieldfilter._selection.metrics import NEAR_ENOUGH, resampled_sums
-from fieldfilter._selection.policy import Policy
-from fieldfilter._selection.risk import expected_error, least_error
-from fieldfilter._selection.thresholds import (
+from fieldfilter._evaluate.acceptance import point_of
+from fieldfilter._evaluate.evaluate import candidates, problem_of
+from fieldfilter._evaluate.metrics import NEAR_ENOUGH, resampled_sums
+from fieldfilter._evaluate.policy import Policy
+from fieldfilter._evaluate.risk import expected_error, least_error
+from fieldfilter._evaluate.thresholds import (
     OperatingPoint,
     ThresholdProblem,
     choose_point,
     percent,
     untested_threshold,
 )
-from fieldfilter._selection.trial import Tally
+from fieldfilter._evaluate.trial import Tally
+from fieldfilter._live.active import Active
 
 _FEWEST_DOCUMENTS = 5  # before the first swap, and between two
 _CONFIDENCE = 0.99  # strict, because the test is repeated after every document

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._files import read_json
+from fieldfilter._io.files import read_json
 from fieldfilter._pool.confidence import ConfidenceModel
 
 MANIFEST = "manifest.json"

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import structs
 
 from fieldfilter._errors import FieldFilterError, UsageError, describe, suggestion
-from fieldfilter._files import read_limited
+from fieldfilter._io.files import read_limited
 from fieldfilter._pool.detector import Detector
 from fieldfilter._pool.manifest import MANIFEST, Manifest, ModelFile, read_manifest
 from fieldfilter._pool.recognizer import Recognizer

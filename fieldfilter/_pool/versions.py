@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from fieldfilter._errors import FieldFilterError, describe
-from fieldfilter._files import read_json, write_atomically
+from fieldfilter._io.files import read_json, write_atomically
 from fieldfilter._pool.manifest import (
     MANIFEST,
     MAX_MANIFEST_BYTES,

@@ -7,11 +7,11 @@ from html import escape
 
 import numpy as np
 
+from fieldfilter._evaluate.acceptance import Accepted
+from fieldfilter._evaluate.risk import Outcomes
+from fieldfilter._evaluate.roc import convex_hull
+from fieldfilter._evaluate.thresholds import percent
 from fieldfilter._pool.manifest import Manifest
-from fieldfilter._selection.acceptance import Accepted
-from fieldfilter._selection.risk import Outcomes
-from fieldfilter._selection.roc import convex_hull
-from fieldfilter._selection.thresholds import percent
 
 _LEFT, _TOP, _RIGHT_MARGIN, _BOTTOM_MARGIN = 70, 45, 30, 55
 _TICKS = 6

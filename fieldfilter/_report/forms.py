@@ -6,8 +6,8 @@ from html import escape
 
 import cv2
 
-from fieldfilter._forms.form import Form
-from fieldfilter._forms.template import image_of
+from fieldfilter._locate.forms.form import Form
+from fieldfilter._locate.forms.template import image_of
 from fieldfilter._report.markup import table
 from fieldfilter._segment.scaling import rescale
 from fieldfilter._types import Page

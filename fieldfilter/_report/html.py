@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from html import escape
 
+from fieldfilter._evaluate.evaluate import Evaluation
 from fieldfilter._pool.pool import Pool
 from fieldfilter._report.charts import front_chart
 from fieldfilter._report.markup import facts, table
 from fieldfilter._report.tables import context_rows, field_rows, member_rows
 from fieldfilter._report.verdicts import ReviewSummary, review_section
-from fieldfilter._selection.evaluate import Evaluation
 
 _HEAD = (
     '<!doctype html><html lang="en"><meta charset="utf-8">'

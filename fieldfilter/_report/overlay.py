@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-from fieldfilter._forms.features import corners_of
-from fieldfilter._forms.registration import warp
+from fieldfilter._evaluate.truth import TrueField
+from fieldfilter._locate.forms.features import corners_of
+from fieldfilter._locate.forms.registration import warp
 from fieldfilter._report.captions import Caption, Colour, draw_captions
 from fieldfilter._report.png import encode_png
-from fieldfilter._selection.truth import TrueField
 from fieldfilter._types import Box, Field, FilterResult, Page, PageReading, Zone
 
 _REJECTED, _ACCEPTED, _REGION, _FIELD = (200, 200, 200), (60, 160, 0), (220, 110, 0), (0, 0, 220)

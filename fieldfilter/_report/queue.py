@@ -8,12 +8,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import quote
 
-from fieldfilter._datasets.keyed import column_key
 from fieldfilter._documents.document import Document
-from fieldfilter._documents.page_numbers import format_pages
 from fieldfilter._documents.verdict import distinct_values
 from fieldfilter._errors import UsageError
-from fieldfilter._files import decode_text
+from fieldfilter._evaluate.keyed import column_key
+from fieldfilter._io.files import decode_text
+from fieldfilter._io.page_numbers import format_pages
 from fieldfilter._rules.rule import FieldRule
 from fieldfilter._types import Doubt, Field
 

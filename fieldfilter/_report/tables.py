@@ -1,10 +1,10 @@
 """The tables and sentences that the terminal and the HTML report share. Headers come first."""
 
+from fieldfilter._evaluate.acceptance import Acceptance, Accepted, MoreDocuments
+from fieldfilter._evaluate.evaluate import Evaluation, MemberScores, Scores
+from fieldfilter._evaluate.risk import LEVEL
+from fieldfilter._evaluate.thresholds import percent
 from fieldfilter._pool.pool import Pool
-from fieldfilter._selection.acceptance import Acceptance, Accepted, MoreDocuments
-from fieldfilter._selection.evaluate import Evaluation, MemberScores, Scores
-from fieldfilter._selection.risk import LEVEL
-from fieldfilter._selection.thresholds import percent
 
 Rows = list[list[str]]
 

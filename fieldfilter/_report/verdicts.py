@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fieldfilter._errors import FieldFilterError
+from fieldfilter._evaluate.acceptance import Acceptance, MoreDocuments
+from fieldfilter._evaluate.choosing import Selection
+from fieldfilter._evaluate.evaluate import problem_of
+from fieldfilter._evaluate.risk import Outcomes
+from fieldfilter._evaluate.thresholds import percent
 from fieldfilter._report.charts import error_chart, reliability_chart
 from fieldfilter._report.markup import paragraph, table
 from fieldfilter._report.tables import acceptance_lines, acceptance_rows
-from fieldfilter._selection.acceptance import Acceptance, MoreDocuments
-from fieldfilter._selection.choosing import Selection
-from fieldfilter._selection.evaluate import problem_of
-from fieldfilter._selection.risk import Outcomes
-from fieldfilter._selection.thresholds import percent
 
 _BANDS = 0.5, 0.7, 0.9, 0.97, 0.99, 0.999  # finer towards 1, where thresholds fall
 

@@ -17,10 +17,10 @@ from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 from openpyxl.utils import get_column_letter
 from openpyxl.utils.units import pixels_to_EMU, pixels_to_points
 
-from fieldfilter._datasets.uncorrected import cells_checksum, is_uncorrected_workbook
 from fieldfilter._documents.collation import values_to_check
 from fieldfilter._documents.document import Document
 from fieldfilter._documents.verdict import distinct_values
+from fieldfilter._evaluate.uncorrected import cells_checksum, is_uncorrected_workbook
 from fieldfilter._report.queue import (
     IMAGE,
     JOINER,

@@ -2,8 +2,8 @@
 
 import re
 
+from fieldfilter._io.tables import EXACT_DIGITS, plain
 from fieldfilter._rules.format import Format, strip_separators
-from fieldfilter._tables import EXACT_DIGITS, plain
 
 AS_TEXT = "format the column as text"
 MOST_KEYED_ZEROS = 3  # an operator may key any number; one that is far too short is just wrong

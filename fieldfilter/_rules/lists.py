@@ -13,7 +13,8 @@ from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._files import read_limited
+from fieldfilter._io.files import read_limited
+from fieldfilter._io.tables import EXACT_DIGITS, MAX_BYTES, Table, read_tables, warn_of_other_sheets
 from fieldfilter._rules.cells import (
     AS_TEXT,
     SHOWN_NUMBER,
@@ -27,7 +28,6 @@ from fieldfilter._rules.dates import YEAR
 from fieldfilter._rules.format import Format, count_digits
 from fieldfilter._rules.rule import FieldRule
 from fieldfilter._rules.values import ValueSet
-from fieldfilter._tables import EXACT_DIGITS, MAX_BYTES, Table, read_tables, warn_of_other_sheets
 
 log = logging.getLogger("fieldfilter")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from fieldfilter._files import unique_stems
+from fieldfilter._io.files import unique_stems
 from helpers import COMMAND, LETTER, LETTER_FIELDS, SAMPLES, records, run
 
 LETTERS = sorted(SAMPLES.glob("*.png"))

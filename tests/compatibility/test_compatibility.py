@@ -12,7 +12,7 @@ import fieldfilter
 import fieldfilter_training
 from fieldfilter import Extractor, FieldFilter, evaluate
 from fieldfilter._cli.arguments import build_parser
-from fieldfilter._datasets.keyed import read_keyed
+from fieldfilter._evaluate.keyed import read_keyed
 from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.recognizer import Band
 from fieldfilter._segment.layout import Layout

@@ -12,7 +12,7 @@ from PIL import Image
 
 from fieldfilter import Extractor, Field, FieldFilter, FieldFilterError, evaluate
 from fieldfilter._documents.blank import is_blank
-from fieldfilter._pages.read import as_page
+from fieldfilter._io.pages.read import as_page
 from helpers import records
 
 BLANK = np.full((200, 700), 255, np.uint8)

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from fieldfilter import Field, FieldFilterError, FieldRule
 from fieldfilter._documents.collation import AUDIT_REASON, DocumentSettings, collate
 from fieldfilter._documents.document import PageRecord
-from fieldfilter._documents.page_numbers import format_pages, parse_pages
 from fieldfilter._documents.verdict import review_reasons
+from fieldfilter._io.page_numbers import format_pages, parse_pages
 from fieldfilter._types import Doubt
 
 PLAIN, REQUIRED = FieldRule("zip"), FieldRule("zip", required=True)

@@ -13,8 +13,8 @@ import pytest
 from helpers import LETTER, ROOT, run
 
 LAYERS = """
-    _types _errors _files _pages _tables _segment _pool _regions _forms _rules _reading _fields
-    _documents _datasets _selection _live _filter _report _cli
+    _types _errors _io _segment _pool _rules _locate _read _decode _documents _pipeline _extractor
+    _config _evaluate _live _filter _report _cli
 """.split()  # noqa: SIM905
 SHARED = ROOT.parent / "shared"
 
@@ -47,7 +47,7 @@ def test_the_two_methods_know_nothing_of_images():
     for package in ("_front", "_level_set"):
         for path in (ROOT / "training/fieldfilter_training" / package).glob("*.py"):
             assert not [
-                m for m, _ in imports(path) if any(w in m for w in ("cv2", "_segment", "_pages"))
+                m for m, _ in imports(path) if any(w in m for w in ("cv2", "_segment", "_io"))
             ]
 
 

@@ -4,7 +4,7 @@ import csv
 import re
 
 from fieldfilter import Extractor, FieldFilter
-from fieldfilter._live.config import parse_config
+from fieldfilter._config.config import parse_config
 from helpers import ROOT, SAMPLES
 
 

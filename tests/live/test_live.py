@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fieldfilter import FieldFilter, FieldFilterError
-from fieldfilter._live.config import parse_config
+from fieldfilter._config.config import parse_config
 from helpers import LETTER, SAMPLES, make_pool, wait_until, write_labels, zip_by_position
 
 

@@ -6,10 +6,10 @@ import pytest
 
 import ledger
 from fieldfilter import Extractor, FieldFilter, FieldFilterError
-from fieldfilter._fields.extractor import forms_of
+from fieldfilter._decode.extractor import forms_of
 from fieldfilter._live import controller
 from fieldfilter._pool.detector import Detector
-from fieldfilter._reading import rapid
+from fieldfilter._read import rapid
 from helpers import LETTER, SAMPLES, records, wait_until
 
 FILLED = SAMPLES / "reply/scans/copy-2.png"

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fieldfilter import FieldFilter, FieldFilterError
+from fieldfilter._evaluate.roc import non_dominated
 from fieldfilter._pool.pool import Pool
-from fieldfilter._selection.roc import non_dominated
 from helpers import edit_manifest, mutate
 
 SHIPPED = Pool.load()

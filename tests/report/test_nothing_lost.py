@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 from fieldfilter import FieldFilterError
-from fieldfilter._files import write_atomically
+from fieldfilter._io.files import write_atomically
 from fieldfilter._pool.pool import Pool, roll_back
 from fieldfilter._pool.session import Session
 from fieldfilter._pool.versions import editing_history, read_history

@@ -17,7 +17,7 @@ from PIL import Image
 from fieldfilter import Document, Field, FieldFilterError, FieldRule
 from fieldfilter._cli.outputs import Outputs
 from fieldfilter._cli.table import ReviewTable
-from fieldfilter._datasets.keyed import read_keyed
+from fieldfilter._evaluate.keyed import read_keyed
 from fieldfilter._report.queue import QueuedDocument, as_csv, header
 from fieldfilter._report.workbook import as_workbook, is_untouched_workbook
 from fieldfilter._rules.compiled import parse_fields

@@ -3,9 +3,9 @@
 import pytest
 
 from fieldfilter import Field, FieldFilterError, FieldRule
+from fieldfilter._evaluate.truth import judge, true_fields
 from fieldfilter._rules import patterns
 from fieldfilter._rules.compiled import parse_fields
-from fieldfilter._selection.truth import judge, true_fields
 
 
 def postcode(*countries, **more):

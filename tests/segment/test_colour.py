@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from fieldfilter._pages.read import as_page
+from fieldfilter._io.pages.read import as_page
 
 RED, BLUE = (200, 30, 30), (20, 40, 180)
 PICTURE = Image.new("RGB", (121, 81), "white")

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from onnx import helper, numpy_helper
 
 from fieldfilter import Field
+from fieldfilter._locate.work import work_of
 from fieldfilter._pool.detector import LOGIT
 from fieldfilter._pool.manifest import Manifest, Member
 from fieldfilter._pool.pool import Pool
-from fieldfilter._regions.work import work_of
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = ROOT / "samples"

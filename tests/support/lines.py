@@ -5,11 +5,11 @@ from functools import cache
 import numpy as np
 
 from fieldfilter import Character
-from fieldfilter._fields.decode import choose_fields, rate
+from fieldfilter._decode.decode import choose_fields, rate
 from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.recognizer import Band
-from fieldfilter._reading.lattice import from_characters
-from fieldfilter._reading.lines import FIRST, SECOND_VIEW, TextLine
+from fieldfilter._read.lattice import from_characters
+from fieldfilter._read.lines import FIRST, SECOND_VIEW, TextLine
 from fieldfilter._rules.compiled import parse_fields
 
 PITCH, HEIGHT = 20, 28

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from fieldfilter import FieldFilterError
-from fieldfilter._datasets.coco import read_coco
+from fieldfilter._io.datasets.coco import read_coco
 from fieldfilter._pool.detector import LOGIT
 from fieldfilter._pool.pool import Pool
 from fieldfilter_training._synthesis.allographs import invent_hand

@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import norm
 from sklearn.preprocessing import StandardScaler
 
-from fieldfilter._selection.roc import non_dominated
+from fieldfilter._evaluate.roc import non_dominated
 from fieldfilter_training import RocFrontSearch
 from fieldfilter_training._front.estimator import _split
 from fieldfilter_training._front.nsga2 import evolve

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from fieldfilter import Extractor, FieldFilter, FieldFilterError, FieldRule
-from fieldfilter._datasets.coco import read_coco
+from fieldfilter._io.datasets.coco import read_coco
 from fieldfilter._pool.pool import Pool
 from fieldfilter_training._autolabel.job import label
 from fieldfilter_training._autolabel.place import PageSearch, Wanted

@@ -14,7 +14,7 @@ import pytest
 
 import tally
 from fieldfilter import FieldFilter
-from fieldfilter._live.config import parse_config
+from fieldfilter._config.config import parse_config
 from fieldfilter._pool.pool import Pool
 from fieldfilter._types import Page
 from fieldfilter_training._learn import forms, job, tuning

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 import tally
 from fieldfilter import FieldRule, Form
-from fieldfilter._live.config import parse_config
-from fieldfilter._live.config_edit import with_member
+from fieldfilter._config.config import parse_config
+from fieldfilter._config.edit import with_member
 from fieldfilter._rules.compiled import parse_fields
 from fieldfilter_training._autolabel.alignment import span_probabilities
 from fieldfilter_training._learn.blank import blank_of, wiped

@@ -10,12 +10,12 @@ import pytest
 from distributed import Client, LocalCluster
 
 from fieldfilter import FieldFilterError
-from fieldfilter._datasets.coco import read_coco
-from fieldfilter._fields.decode import rate as rate_line
+from fieldfilter._decode.decode import rate as rate_line
+from fieldfilter._evaluate.roc import non_dominated
+from fieldfilter._io.datasets.coco import read_coco
 from fieldfilter._pool.manifest import Member
 from fieldfilter._pool.pool import Pool
 from fieldfilter._rules.compiled import parse_fields
-from fieldfilter._selection.roc import non_dominated
 from fieldfilter_training._job import rows
 from fieldfilter_training._job.checkpoint import Checkpoint, only_job
 from fieldfilter_training._job.compare import publish_if_no_worse

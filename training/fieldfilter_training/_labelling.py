@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fieldfilter._datasets.numbers import Number
+from fieldfilter._io.datasets.numbers import Number
 from fieldfilter._segment.layout import Layout
 
 OUTLIER = -1

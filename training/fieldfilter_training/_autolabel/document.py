@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fieldfilter._datasets.keyed import EATEN_ZERO, KeyedScan
 from fieldfilter._errors import describe
-from fieldfilter._forms.known import KnownForms
-from fieldfilter._pages.read import BadPage, each_page
+from fieldfilter._evaluate.keyed import EATEN_ZERO, KeyedScan
+from fieldfilter._io.pages.read import BadPage, each_page
+from fieldfilter._locate.forms.known import KnownForms
 from fieldfilter._pool.pool import Pool
-from fieldfilter._reading.cut_outs import is_cut_out
-from fieldfilter._reading.zones import ZoneStrip, cut_out_strip, zone_strips
+from fieldfilter._read.cut_outs import is_cut_out
+from fieldfilter._read.zones import ZoneStrip, cut_out_strip, zone_strips
 from fieldfilter._rules.compiled import CompiledRule
 from fieldfilter._rules.format import strip_separators
 from fieldfilter._types import Box, Page, Reader

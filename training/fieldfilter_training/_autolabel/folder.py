@@ -11,11 +11,11 @@ from typing import Any
 
 from PIL import Image
 
-from fieldfilter._datasets.coco import LABELS
-from fieldfilter._datasets.problems import MAX_LABEL_BYTES
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._files import read_json, read_limited, write_atomically
-from fieldfilter._pages.metadata import orientation_of, quietly
+from fieldfilter._io.datasets.coco import LABELS
+from fieldfilter._io.datasets.problems import MAX_LABEL_BYTES
+from fieldfilter._io.files import read_json, read_limited, write_atomically
+from fieldfilter._io.pages.metadata import orientation_of, quietly
 from fieldfilter._types import Page
 from fieldfilter_training._autolabel.document import Label
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fieldfilter._datasets.coco import LABELS, UNLABELLED
-from fieldfilter._datasets.keyed import KeyedScan, read_keyed
-from fieldfilter._fields.extractor import Extractor, forms_of
-from fieldfilter._files import unique_stems
-from fieldfilter._forms.form import Form
-from fieldfilter._pages.read import find_scans, page_at
+from fieldfilter._decode.extractor import Extractor, forms_of
+from fieldfilter._evaluate.keyed import KeyedScan, read_keyed
+from fieldfilter._io.datasets.coco import LABELS, UNLABELLED
+from fieldfilter._io.files import unique_stems
+from fieldfilter._io.pages.read import find_scans, page_at
+from fieldfilter._locate.forms.form import Form
 from fieldfilter._pool.pool import Pool
 from fieldfilter._rules.compiled import Fields, parse_fields
 from fieldfilter._types import Progress, Reader

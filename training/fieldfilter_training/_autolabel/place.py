@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fieldfilter._fields.page import PageReader, RatedLine
+from fieldfilter._decode.page import PageReader, RatedLine
+from fieldfilter._locate.work import NO_FILTER, PageWork
 from fieldfilter._pool.pool import Pool
-from fieldfilter._reading.lattice import BLANK, Lattice, best_path
-from fieldfilter._reading.lines import FIRST, TextLine
-from fieldfilter._regions.work import NO_FILTER, PageWork
+from fieldfilter._read.lattice import BLANK, Lattice, best_path
+from fieldfilter._read.lines import FIRST, TextLine
 from fieldfilter._rules.compiled import CompiledRule, compile_rule, parse_fields
 from fieldfilter._rules.format import SEPARATORS, strip_separators
 from fieldfilter._rules.rule import FieldRule

@@ -9,7 +9,7 @@ from sklearn.utils import check_consistent_length, check_random_state, check_sca
 from sklearn.utils.validation import check_is_fitted
 
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._selection.policy import Candidates, Policy
+from fieldfilter._evaluate.policy import Candidates, Policy
 from fieldfilter_training._binary import BinaryClassifier
 from fieldfilter_training._front.search import Problem, search_front
 from fieldfilter_training._front.svm import FrontMember, margins

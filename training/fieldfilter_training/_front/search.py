@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from fieldfilter._selection.roc import non_dominated
+from fieldfilter._evaluate.roc import non_dominated
 from fieldfilter_training._front.nsga2 import Point, evolve
 from fieldfilter_training._front.svm import FrontMember, Genome, fit_svm, margins
 from fieldfilter_training._workers import Workers

@@ -16,7 +16,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._files import DRAFT, read_json, write_atomically
+from fieldfilter._io.files import DRAFT, read_json, write_atomically
 from fieldfilter._pool.versions import LOCK_MODE
 from fieldfilter_training._front.search import Rating, Ratings
 

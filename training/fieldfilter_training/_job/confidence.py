@@ -9,14 +9,14 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from fieldfilter._datasets.numbers import Number
-from fieldfilter._fields.decode import Searches, evidence_on
-from fieldfilter._fields.extractor import Extractor, page_reader_of, placement_on
-from fieldfilter._fields.page import RatedLine
+from fieldfilter._decode.decode import Searches, evidence_on
+from fieldfilter._decode.extractor import Extractor, page_reader_of, placement_on
+from fieldfilter._decode.page import RatedLine
+from fieldfilter._evaluate.truth import TrueField, judge
+from fieldfilter._io.datasets.numbers import Number
+from fieldfilter._locate.work import PageWork
 from fieldfilter._pool.confidence import ConfidenceModel, Evidence
-from fieldfilter._regions.work import PageWork
 from fieldfilter._segment.layout import Layout
-from fieldfilter._selection.truth import TrueField, judge
 from fieldfilter._types import Box, Field
 
 # How far a user's pages may be expected to move a weight's effect. Few pages move it little.

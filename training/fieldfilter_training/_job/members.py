@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from fieldfilter._errors import FieldFilterError
+from fieldfilter._evaluate.roc import non_dominated
 from fieldfilter._pool.detector import LOGIT
 from fieldfilter._pool.manifest import Member
 from fieldfilter._pool.pool import score_rows
 from fieldfilter._pool.session import Session
-from fieldfilter._selection.roc import non_dominated
 from fieldfilter_training._front.svm import FrontMember
 from fieldfilter_training._job.rating import loss, rate
 from fieldfilter_training._job.rows import Rows

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fieldfilter._errors import FieldFilterError, describe
-from fieldfilter._files import read_json, sync_folder, write_atomically
+from fieldfilter._io.files import read_json, sync_folder, write_atomically
 from fieldfilter._pool.manifest import MANIFEST, MAX_MANIFEST_BYTES, Manifest
 from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.versions import VERSIONS, editing_history, serve_alike

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from fieldfilter._evaluate.metrics import resampled_sums
 from fieldfilter._pool.manifest import Member, Rates
-from fieldfilter._selection.metrics import resampled_sums
 from fieldfilter_training._job.rows import Rows
 
 # Passing a tenth more of the outliers is worth keeping a hundredth more of the digits: a lost

@@ -6,14 +6,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from fieldfilter._datasets.numbers import Number
-from fieldfilter._fields.extractor import Extractor
-from fieldfilter._pages.read import page_at
+from fieldfilter._decode.extractor import Extractor
+from fieldfilter._evaluate.truth import TrueField, judge
+from fieldfilter._io.datasets.numbers import Number
+from fieldfilter._io.pages.read import page_at
+from fieldfilter._locate.work import PageWork
 from fieldfilter._pool.confidence import ConfidenceModel
 from fieldfilter._pool.pool import Pool
-from fieldfilter._reading import rapid
-from fieldfilter._regions.work import PageWork
-from fieldfilter._selection.truth import TrueField, judge
+from fieldfilter._read import rapid
 from fieldfilter._types import Progress
 from fieldfilter_training._job.confidence import Example, examples_on_page, fit_confidence
 from fieldfilter_training._job.rows import PageTask, page_tasks

@@ -12,11 +12,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from fieldfilter import _pages, _pool, _segment
-from fieldfilter._datasets.coco import LabelledPage
+from fieldfilter import _pool, _segment
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._files import write_atomically
-from fieldfilter._pages.read import page_at
+from fieldfilter._io import pages as _pages
+from fieldfilter._io.datasets.coco import LabelledPage
+from fieldfilter._io.files import write_atomically
+from fieldfilter._io.pages.read import page_at
 from fieldfilter._pool.detector import Detector, PageFeatures
 from fieldfilter._types import Progress
 from fieldfilter_training import _labelling

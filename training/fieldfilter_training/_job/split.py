@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from fieldfilter._datasets.coco import LabelledPage
 from fieldfilter._errors import FieldFilterError
+from fieldfilter._io.datasets.coco import LabelledPage
 
 log = logging.getLogger("fieldfilter.training")
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from fieldfilter._datasets.coco import read_coco
 from fieldfilter._errors import FieldFilterError, needs_extra
+from fieldfilter._io.datasets.coco import read_coco
 from fieldfilter._pool.confidence import ConfidenceModel
 from fieldfilter._pool.detector import Detector
 from fieldfilter._pool.manifest import Manifest

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import cv2
 import numpy as np
 
-from fieldfilter._forms.printing import block, ink_of, ruled_lines, runs
+from fieldfilter._locate.forms.printing import block, ink_of, ruled_lines, runs
 from fieldfilter._segment.paper import INK_LEVEL
 
 # The median keeps a ghost wherever most people write the same digit in one box.

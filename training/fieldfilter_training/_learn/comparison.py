@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fieldfilter._decode.extractor import Extractor
 from fieldfilter._documents.splitting import Split
-from fieldfilter._fields.extractor import Extractor
-from fieldfilter._forms.form import Form
+from fieldfilter._evaluate.acceptance import acceptance
+from fieldfilter._evaluate.choosing import Selection, select
+from fieldfilter._evaluate.metrics import FOUND, RIGHT, TRUE
+from fieldfilter._evaluate.pipelines import thresholds_of
+from fieldfilter._evaluate.policy import Policy
+from fieldfilter._evaluate.thresholds import LOWEST
+from fieldfilter._evaluate.trial import Trial
+from fieldfilter._evaluate.truth import Truth
+from fieldfilter._locate.forms.form import Form
 from fieldfilter._pool.pool import Pool
 from fieldfilter._rules.compiled import CompiledRule
-from fieldfilter._selection.acceptance import acceptance
-from fieldfilter._selection.choosing import Selection, select
-from fieldfilter._selection.metrics import FOUND, RIGHT, TRUE
-from fieldfilter._selection.pipelines import thresholds_of
-from fieldfilter._selection.policy import Policy
-from fieldfilter._selection.thresholds import LOWEST
-from fieldfilter._selection.trial import Trial
-from fieldfilter._selection.truth import Truth
 from fieldfilter._types import Progress
 from fieldfilter_training._job.compare import F1_NOISE
 from fieldfilter_training._learn.history import KeyedDocument

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from fieldfilter._forms.printing import block, ink_of, runs
+from fieldfilter._locate.forms.printing import block, ink_of, runs
 from fieldfilter._types import Box, enclose
 from fieldfilter_training._learn.zones import Site
 

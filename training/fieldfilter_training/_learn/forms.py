@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._forms.form import Form
-from fieldfilter._forms.known import KnownForms
-from fieldfilter._forms.printing import block
-from fieldfilter._pages.read import BadPage
+from fieldfilter._io.pages.read import BadPage
+from fieldfilter._locate.forms.form import Form
+from fieldfilter._locate.forms.known import KnownForms
+from fieldfilter._locate.forms.printing import block
 from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.recognizer import Recognizer
-from fieldfilter._reading.cut_outs import is_cut_out
+from fieldfilter._read.cut_outs import is_cut_out
 from fieldfilter._rules.compiled import CompiledRule
 from fieldfilter._types import Box, Progress
 from fieldfilter_training._autolabel.document import keyed_values, pages_of_scan

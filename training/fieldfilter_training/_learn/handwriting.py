@@ -5,9 +5,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from fieldfilter._forms.printing import block, ink_of, runs
+from fieldfilter._locate.forms.printing import block, ink_of, runs
 from fieldfilter._pool.recognizer import Recognizer
-from fieldfilter._reading.zones import band_of_ink
+from fieldfilter._read.zones import band_of_ink
 from fieldfilter._segment.components import Components
 from fieldfilter._segment.layout import Layout
 from fieldfilter._segment.paper import INK_LEVEL

@@ -13,13 +13,13 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fieldfilter._datasets.keyed import KeyedScan, KeyedTable
 from fieldfilter._errors import FieldFilterError, describe
-from fieldfilter._files import read_json, safe_name, write_atomically
+from fieldfilter._evaluate.keyed import KeyedScan, KeyedTable
+from fieldfilter._evaluate.truth import Item, true_fields
+from fieldfilter._io.files import read_json, safe_name, write_atomically
 from fieldfilter._live.preparation import checksum
 from fieldfilter._pool.manifest import check_version, stays_inside
 from fieldfilter._rules.compiled import CompiledRule
-from fieldfilter._selection.truth import Item, true_fields
 
 log = logging.getLogger("fieldfilter.training")
 

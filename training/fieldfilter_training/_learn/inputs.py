@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from fieldfilter._datasets.keyed import read_keyed
+from fieldfilter._config.config import Config, parse_config, parse_document, read_config_bytes
+from fieldfilter._config.edit import with_member
+from fieldfilter._decode.extractor import Extractor, forms_of
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._fields.extractor import Extractor, forms_of
-from fieldfilter._forms.known import KnownForms
+from fieldfilter._evaluate.grounds import check_corrected
+from fieldfilter._evaluate.keyed import read_keyed
+from fieldfilter._evaluate.policy import Policy
+from fieldfilter._evaluate.truth import Truth
+from fieldfilter._io.pages.read import find_scans
 from fieldfilter._live.active import Active
-from fieldfilter._live.config import Config, parse_config, parse_document, read_config_bytes
-from fieldfilter._live.config_edit import with_member
 from fieldfilter._live.plan import make_plan
-from fieldfilter._pages.read import find_scans
+from fieldfilter._locate.forms.known import KnownForms
 from fieldfilter._rules.compiled import CompiledRule, parse_fields
 from fieldfilter._rules.rule import FieldRule
-from fieldfilter._selection.grounds import check_corrected
-from fieldfilter._selection.policy import Policy
-from fieldfilter._selection.truth import Truth
 from fieldfilter_training._learn.history import KeyedDocument, documents_of, merged, read_history
 from fieldfilter_training._learn.rules import AskCountry, rule_for, with_presence
 

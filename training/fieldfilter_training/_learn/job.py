@@ -10,15 +10,15 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from fieldfilter._config.edit import with_member
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._files import write_atomically
-from fieldfilter._forms.form import Form
-from fieldfilter._forms.known import KnownForms
-from fieldfilter._live.config_edit import with_member
+from fieldfilter._evaluate.choosing import Selection
+from fieldfilter._evaluate.grounds import check_grounds
+from fieldfilter._io.files import write_atomically
+from fieldfilter._locate.forms.form import Form
+from fieldfilter._locate.forms.known import KnownForms
 from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.versions import VERSIONS
-from fieldfilter._selection.choosing import Selection
-from fieldfilter._selection.grounds import check_grounds
 from fieldfilter._types import Progress
 from fieldfilter_training._autolabel.document import PlacedDocument, Placer
 from fieldfilter_training._job.checkpoint import Checkpoint

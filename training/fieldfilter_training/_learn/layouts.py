@@ -8,10 +8,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from fieldfilter._forms.features import Features, corners_of, features_of, mapped, scaling
-from fieldfilter._forms.index import FeatureIndex, Matches
-from fieldfilter._forms.registration import Registration, landmarks_of, register, warp
-from fieldfilter._pages.read import page_at
+from fieldfilter._io.pages.read import page_at
+from fieldfilter._locate.forms.features import Features, corners_of, features_of, mapped, scaling
+from fieldfilter._locate.forms.index import FeatureIndex, Matches
+from fieldfilter._locate.forms.registration import Registration, landmarks_of, register, warp
 from fieldfilter._pool.detector import Detector
 from fieldfilter._segment.paper import measure_darkness
 from fieldfilter._types import Page, Progress

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fieldfilter._forms.form import Form
+from fieldfilter._evaluate.choosing import Selection
+from fieldfilter._evaluate.risk import LEVEL
+from fieldfilter._evaluate.thresholds import about, percent
+from fieldfilter._locate.forms.form import Form
 from fieldfilter._pool.pool import Pool
-from fieldfilter._selection.choosing import Selection
-from fieldfilter._selection.risk import LEVEL
-from fieldfilter._selection.thresholds import about, percent
 from fieldfilter_training._learn.comparison import f1_of
 from fieldfilter_training._learn.history import HELD_OUT_SHARE
 from fieldfilter_training._learn.inputs import Inputs

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from fieldfilter._datasets.coco import LabelledPage
-from fieldfilter._datasets.numbers import Number
+from fieldfilter._decode.extractor import Extractor
 from fieldfilter._errors import FieldFilterError, UsageError
-from fieldfilter._fields.extractor import Extractor
+from fieldfilter._evaluate.evaluate import pages_of
+from fieldfilter._evaluate.truth import Item
+from fieldfilter._io.datasets.coco import LabelledPage
+from fieldfilter._io.datasets.numbers import Number
+from fieldfilter._locate.work import PageWork
 from fieldfilter._pool.manifest import FORMAT_VERSION
 from fieldfilter._pool.pool import Pool
-from fieldfilter._regions.work import PageWork
-from fieldfilter._selection.evaluate import pages_of
-from fieldfilter._selection.truth import Item
 from fieldfilter._types import Progress
 from fieldfilter_training._autolabel.document import PlacedDocument
 from fieldfilter_training._job.checkpoint import Checkpoint

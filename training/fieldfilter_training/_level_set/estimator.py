@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state, check_scalar
 from threadpoolctl import threadpool_limits
 
-from fieldfilter._selection.metrics import f_measure
+from fieldfilter._evaluate.metrics import f_measure
 from fieldfilter_training._binary import BinaryClassifier
 from fieldfilter_training._level_set.convert import register
 from fieldfilter_training._level_set.densities import bin_rows, choose_bandwidth, others

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from fieldfilter._files import write_atomically
+from fieldfilter._io.files import write_atomically
 from fieldfilter_training._networks.optimiser import Optimiser
 
 _CHECKPOINT_STEPS = 100

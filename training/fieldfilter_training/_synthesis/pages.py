@@ -10,7 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from fieldfilter._files import write_atomically
+from fieldfilter._io.files import write_atomically
 from fieldfilter_training._synthesis import clutter
 from fieldfilter_training._synthesis.augmentation import scan
 from fieldfilter_training._synthesis.canvas import SOME_DIGIT, Canvas

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
-from fieldfilter._datasets.numbers import Number
 from fieldfilter._errors import FieldFilterError
+from fieldfilter._io.datasets.numbers import Number
 from fieldfilter._rules.format import strip_separators
 from fieldfilter._segment.layout import Layout
 from fieldfilter._segment.scaling import rescale

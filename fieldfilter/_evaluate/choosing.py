@@ -1,0 +1,109 @@
+"""Rate the members on documents, and choose one and its thresholds: all that `select` does."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fieldfilter._errors import FieldFilterError
+from fieldfilter._evaluate.acceptance import (
+    Acceptance,
+    MoreDocuments,
+    acceptance,
+    more_documents_needed,
+)
+from fieldfilter._evaluate.evaluate import (
+    Evaluation,
+    candidates,
+    for_rating,
+    run_trials,
+    summarise,
+)
+from fieldfilter._evaluate.grounds import check_corrected
+from fieldfilter._evaluate.metrics import TRUE
+from fieldfilter._evaluate.pipelines import Thresholds, thresholds_of
+from fieldfilter._evaluate.policy import Policy
+from fieldfilter._evaluate.risk import Outcomes
+from fieldfilter._evaluate.thresholds import untested_threshold
+from fieldfilter._evaluate.trial import Tally, Trial
+from fieldfilter._evaluate.truth import Item, Truth
+from fieldfilter._types import Progress
+
+log = logging.getLogger("fieldfilter")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """With a `failure`, the member is the best by F1, and the thresholds are the first ones."""
+
+    member: str
+    reason: str
+    thresholds: Mapping[str, float]
+    failure: FieldFilterError | None  # why the policy could not choose
+    acceptance: Acceptance  # of that member, at those thresholds
+    more_documents: MoreDocuments | None  # None without `max_error`, or where none would help
+    evaluation: Evaluation  # of every member
+    trial: Trial  # as it was run, which with `tallies` leads back to the errors
+    tallies: Sequence[Tally]
+
+
+def select(
+    trial: Trial,
+    truth: Truth,
+    policy: Policy,
+    thresholds: Thresholds | None = None,
+    progress: Progress | None = None,
+) -> Selection:
+    """`evaluate.prepare` gives a trial and its truth.
+
+    `thresholds`, by default those of the rules, stand wherever the policy chooses none.
+    """
+    rules, max_error, ids = [rule.rule for rule in trial.rules], policy.max_error, trial.pool.ids
+    thresholds = dict(thresholds_of(rules) if thresholds is None else thresholds)
+    if max_error is not None:
+        check_corrected(truth)
+        thresholds = {rule.name: untested_threshold(max_error) for rule in rules} | thresholds
+    trial = replace(trial, pipeline=for_rating(trial.pipeline, max_error, thresholds))
+    items = _counted(truth.items, progress) if progress else truth.items
+    tallies, errors = run_trials(trial, truth, items)
+
+    figures, failure = candidates(trial.pool, tallies), None
+    try:
+        choice = policy.choose(figures)
+    except FieldFilterError as error:
+        choice, failure = Policy(metric="f1").choose(figures), error
+    thresholds |= choice.thresholds or {}
+    if max_error is not None and truth.review_table and _is_own_reading(tallies):
+        log.warning(
+            "%s agrees with every value that was read; unless each was checked against its scan, "
+            "the error and its bound mean nothing",
+            truth.review_table,
+        )
+    return Selection(
+        choice.id,
+        choice.reason,
+        thresholds,
+        failure,
+        acceptance(tallies, len(ids), ids.index(choice.id), thresholds, rules, max_error),
+        None if max_error is None else more_documents_needed(tallies, len(ids), max_error),
+        summarise(trial, truth, tallies, errors),
+        trial,
+        tallies,
+    )
+
+
+def _is_own_reading(tallies: Sequence[Tally]) -> bool:
+    """Whether a member reads just what the truth says. A CSV has no checksum to go by."""
+    found = Outcomes.joined(tally.outcomes for tally in tallies)
+    true = sum(tally.counts[0, :, TRUE].sum() for tally in tallies)
+    disputed = found.member[found.eligible & ~found.right]
+    complete = np.flatnonzero(np.bincount(found.member, found.right) == true)
+    return bool(np.setdiff1d(complete, disputed).size)
+
+
+def _counted(items: Sequence[Item], progress: Progress) -> Iterator[Item]:
+    advance = progress("Pages", len(items))
+    for item in items:
+        yield item
+        advance(1)

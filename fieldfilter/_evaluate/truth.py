@@ -1,0 +1,171 @@
+"""What is truly on the pages, from either kind of label, and the one judge of what was found."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from fieldfilter._errors import FieldFilterError
+from fieldfilter._evaluate.keyed import read_keyed
+from fieldfilter._io.datasets.coco import NO_TEXT, LabelledPage, read_coco
+from fieldfilter._io.datasets.numbers import Number
+from fieldfilter._io.pages.read import find_scans
+from fieldfilter._io.tables import column_key
+from fieldfilter._rules.compiled import CompiledRule, parse_fields
+from fieldfilter._rules.format import strip_separators
+from fieldfilter._types import Field, overlap
+
+_THOUSANDS = re.compile(r"\d{1,3}( \d{3})+")
+_ANY_NUMBER = re.compile(r"(digit|num(ber)?|chiffre|nombre|ziffer|zahl(en)?)s?|")
+
+
+class TrueField(NamedTuple):
+    name: str
+    value: str
+    box: Sequence[float] | None = None
+
+
+@dataclass(frozen=True)
+class Item:
+    """The unit that is rated: one page, or where `index` is None, a document."""
+
+    path: Path
+    index: int | None
+    fields: Sequence[TrueField]
+    writer: str | None = None
+    numbers: Sequence[Number] = ()  # all that have a box, whether they are fields or not
+    pages: tuple[int, ...] = ()  # the document's; none for the whole file
+
+
+@dataclass(frozen=True)
+class Truth:
+    names: list[str]  # the fields that are rated
+    items: list[Item]
+    errors: list[str]
+    review_table: Path | None = None  # where the values began as the pipeline's own reading
+
+
+class Judgement(NamedTuple):
+    right: list[bool | None]  # for each found field; None where it counts neither way
+    missed: list[TrueField]  # those that no accepted field stands for
+
+
+def judge(
+    found: Sequence[Field],
+    true: Sequence[TrueField],
+    rules: Sequence[CompiledRule] = (),
+    numbers: Sequence[Number] = (),
+    *,
+    once: bool = False,
+) -> Judgement:
+    """A field is right if a true one has its name and value, and their boxes, if any, overlap.
+
+    The surest has the first claim to a true field, so a judgement holds at any threshold.
+    `rules` say how values are compared, and `numbers`, all the page's labels, where those do not
+    say what is written. With `once`, as in a document, a value that recurs counts once.
+
+    >>> judge([Field("zip", "70 472"), Field("zip", "70473")], [TrueField("zip", "70472")])
+    Judgement(right=[True, False], missed=[])
+    """
+
+    def key(field: Field | TrueField) -> tuple[str, str]:
+        return column_key(field.name), normalise(field.name, field.value, rules)
+
+    unclaimed = defaultdict(list)
+    for place, wanted in enumerate(true):
+        unclaimed[key(wanted)].append(place)
+    right: list[bool | None] = [None] * len(found)
+    missed, seen = dict(enumerate(true)), set()
+    for index, field in sorted(enumerate(found), key=lambda f: (-f[1].accepted, -f[1].confidence)):
+        own = key(field)
+        if once and own in seen:
+            continue
+        seen.add(own)
+        claim = next((place for place in unclaimed[own] if _is_at(field, true[place])), None)
+        if claim is not None:
+            right[index] = True
+            unclaimed[own].remove(claim)
+            if field.accepted:
+                del missed[claim]
+        elif not _labels_are_silent(field, numbers):
+            right[index] = False
+    return Judgement(right, list(missed.values()))
+
+
+def _is_at(field: Field, true: TrueField) -> bool:
+    return not field.box or not true.box or overlap(true.box, field.box)
+
+
+def _labels_are_silent(field: Field, numbers: Sequence[Number]) -> bool:
+    """On a box with no text, or one that `label` placed; or on "1" and "200", read as 1200."""
+    value = strip_separators(field.value)
+    under = [n for n in numbers if field.box and overlap(n.box, field.box)]
+    # A keyed value may lack the separators that are written, so part of it may be a number too.
+    if under and all(not n.text or (n.machine_placed and value in n.text) for n in under):
+        return True
+    written = " ".join(number.text or "" for number in sorted(under, key=lambda n: n.box))
+    return bool(_THOUSANDS.fullmatch(written)) and strip_separators(written) == value
+
+
+def normalise(name: str, value: str, rules: Iterable[CompiledRule]) -> str:
+    """A value as its field compares it, or without its separators if the field has no rule."""
+    rule = next((rule for rule in rules if column_key(rule.name) == column_key(name)), None)
+    return rule.normalise(value) if rule else strip_separators(value).upper()
+
+
+def true_fields(keyed: Iterable[tuple[str, str]], rules: Sequence[CompiledRule]) -> list[TrueField]:
+    """From pairs of a field's name and a value as it was keyed."""
+    return [TrueField(name, normalise(name, value, rules)) for name, value in keyed]
+
+
+def read_truth(
+    data: Sequence[str | os.PathLike[str]], table: Path | None, rules: Sequence[CompiledRule] | None
+) -> Truth:
+    """From the COCO labels of `data`, or from a keyed `table` about its scans."""
+    if table is None:
+        rules = rules or parse_fields(None)
+        items = labelled_items(read_coco(data), rules)
+        texts = [number.text for item in items for number in item.numbers]
+        if texts and not any(texts):
+            raise FieldFilterError(f"{', '.join(map(str, data))}: {NO_TEXT}")
+        return Truth([rule.name for rule in rules], items, [])
+    if missing := [path for path in map(Path, data) if not path.exists()]:
+        raise FieldFilterError(f"{missing[0]}: no such file or folder")
+    keyed = read_keyed(table, find_scans(map(Path, data)), rules, data)
+    items = []
+    for scan in keyed.scans:
+        fields = true_fields(scan.values, rules or ())
+        if scan.index is None:  # in a document, a value counts once
+            fields = list(dict.fromkeys(fields))
+        items.append(Item(scan.path, scan.index, fields, scan.writer, pages=scan.pages))
+    errors = [f"{table}: {name!r} is not among the scans" for name in keyed.unmatched]
+    return Truth(keyed.fields, items, errors, table if keyed.is_review_table else None)
+
+
+def labelled_items(pages: Sequence[LabelledPage], rules: Sequence[CompiledRule]) -> list[Item]:
+    """A number is a true field of each rule that it fits, unless the categories say otherwise.
+
+    One whose category names a field is no other field. Once a field has a category, a number of
+    another, such as `fax` beside `phone`, is not that field; a plain `number` still may be.
+    """
+    names = {column_key(rule.name) for rule in rules}
+    categories = {column_key(number.category) for page in pages for number in page.numbers}
+
+    def may_be(rule: CompiledRule, number: Number) -> bool:
+        name, category = column_key(rule.name), column_key(number.category)
+        if category in names:
+            return category == name
+        return name not in categories or bool(_ANY_NUMBER.fullmatch(category))
+
+    def fields_of(page: LabelledPage) -> list[TrueField]:
+        return [
+            TrueField(rule.name, rule.normalise(number.text), number.box)
+            for number in page.numbers
+            for rule in rules
+            if number.text and may_be(rule, number) and rule.admits(number.text)
+        ]
+
+    return [Item(p.path, p.index, fields_of(p), p.writer, p.numbers) for p in pages]

@@ -1,0 +1,1 @@
+"""Pages, tables and COCO labels, from files."""

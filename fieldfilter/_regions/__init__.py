@@ -1,1 +1,0 @@
-"""Regions from a member's scores, and their crops."""

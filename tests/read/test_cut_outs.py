@@ -1,0 +1,37 @@
+import cv2
+import numpy as np
+
+from fieldfilter import Extractor, FieldFilter
+from fieldfilter._read.cut_outs import is_cut_out
+from fieldfilter._types import Page
+
+
+def scan(*lines):
+    image = np.full((50 * len(lines), 40 + 26 * len(lines[0])), 255, np.uint8)
+    for row, text in enumerate(lines):
+        cv2.putText(image, text, (16, 38 + 50 * row), cv2.FONT_HERSHEY_SIMPLEX, 1.2, 30, 2)
+    return Page(image)
+
+
+def test_only_one_short_line_is_a_cut_out(page):
+    assert is_cut_out(scan("2357"))
+    assert not any(map(is_cut_out, [page, scan(" "), scan("2357", "4468"), scan("2357 " * 8)]))
+
+
+def test_it_is_read_whatever_the_member_rejects(pool):
+    result = FieldFilter.load(pool, member="blind").filter(scan("2357"))
+    assert [field.value for field in Extractor([r"n=\d+"])(result)] == ["2357"]
+
+
+def test_a_line_of_several_values_gives_them_all(digits):
+    fields = Extractor([r"n=\d{4}"])(digits.filter(scan("1914-1918")))
+    assert [field.value for field in fields] == ["1914", "1918"]
+
+
+def test_a_sum_is_not_closed_up_into_a_postcode_or_a_code(digits):
+    def values(text, field):
+        return [found.value for found in Extractor([field])(digits.filter(scan(text)))]
+
+    for field in ("zip", r"n=\d{5}"):
+        assert values("47800", field) == ["47800"]
+        assert values("478.00", field) == []
