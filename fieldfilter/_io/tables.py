@@ -8,6 +8,7 @@ import unicodedata
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from decimal import Decimal
 from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
@@ -33,6 +34,12 @@ _LAST_SPACES = re.compile(r" (?<!  ) *+(?=[\r\n]|\Z)")
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
+class NumberCell(str):
+    """A workbook's number. Its point is the decimal mark in any country, and it has no groups."""
+
+    __slots__ = ()
+
+
 class Table(NamedTuple):
     """One way to read a file: a sheet of a workbook, or a text split at one separator."""
 
@@ -51,6 +58,8 @@ def column_key(name: str) -> str:
 
 def plain(cell: str) -> str:
     """Without what a spreadsheet adds to keep a cell text."""
+    if isinstance(cell, NumberCell):
+        return cell
     text = unicodedata.normalize("NFKC", cell).strip()
     text = re.sub(r'^="(.*)"$', r"\1", text).removeprefix("'")
     return re.sub(r"(?<=\d)Ê(?=\d)", " ", text)  # a Macintosh's no-break space
@@ -229,6 +238,6 @@ def _shown(cell: Any) -> str:
     cases = [case for case in form.split(";") if "0" in case]
     whole, _, decimals = min(cases, key=len, default="").partition(".")
     places = len(re.findall("[0#]", whole.lstrip("#,? ()-")))
-    digits, _, fraction = f"{value:.{EXACT_DIGITS}g}".partition(".")
+    digits, _, fraction = f"{Decimal(f'{value:.{EXACT_DIGITS}g}'):f}".partition(".")
     fraction = fraction.ljust(decimals.count("0"), "0")
-    return digits.zfill(places) + (f".{fraction}" if fraction else "")
+    return NumberCell(digits.zfill(places + (value < 0)) + (f".{fraction}" if fraction else ""))
