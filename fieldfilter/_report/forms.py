@@ -6,7 +6,7 @@ from html import escape
 
 import cv2
 
-from fieldfilter._locate.forms.form import Form
+from fieldfilter._locate.forms.form import Form, boxes_of
 from fieldfilter._locate.forms.template import image_of
 from fieldfilter._report.markup import table
 from fieldfilter._segment.scaling import rescale
@@ -22,7 +22,7 @@ def forms_section(forms: Iterable[Form]) -> list[str]:
     parts = []
     for form in forms:
         page = image_of(form)
-        rows = [[field, *(f"{value:g}" for value in zone)] for field, zone in form.zones.items()]
+        rows = [[zone.name, *(f"{value:g}" for value in zone.box)] for zone in boxes_of(form)]
         parts += [
             f"<h2>Form {escape(form.name)}</h2>",
             f"<p>{escape(page.source or 'Its image')} is {page.width} × {page.height} pixels. "
@@ -51,7 +51,7 @@ def _picture(form: Form, page: Page) -> str:
         y = row * aspect
         parts.append(f'<path d="M0 {y:g}H{width}" {grid}/>')
         parts.append(f'<text x="{-size / 2:g}" y="{y + size / 3:g}" text-anchor="end">{row}</text>')
-    for field, zone in form.zones.items():
+    for field, zone in ((given.name, given.box) for given in boxes_of(form)):
         left, top, across, down = zone[0], zone[1] * aspect, zone[2], zone[3] * aspect
         # Inside its zone and no wider, a name cannot run into another.
         own = min(1.2 * size, 0.6 * down, 1.5 * across / max(len(field), 1))

@@ -29,6 +29,10 @@ class Features(NamedTuple):
     angles: np.ndarray  # (n,) radians
     descriptors: np.ndarray  # (n, 32) uint8
 
+    def only(self, which: np.ndarray) -> "Features":
+        """With just the points that the mask `which` keeps."""
+        return Features(*self[:3], *(column[which] for column in self[3:]))
+
 
 def features_of(page: Page, *, reference: bool = False, inverted: bool = False) -> Features:
     """A `reference`, to which others are matched, gets more points, at more sizes."""

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
+import cv2
 import numpy as np
 
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._locate.forms.families import families_of
-from fieldfilter._locate.forms.features import Features, features_of
+from fieldfilter._locate.forms.features import Features, features_of, mapped
 from fieldfilter._locate.forms.form import Form
 from fieldfilter._locate.forms.index import FeatureIndex
 from fieldfilter._locate.forms.placement import Placement, place_zones
@@ -58,7 +59,11 @@ class KnownForms:
         template, registration = max(candidates, key=lambda c: c[1].found * len(c[1].landmarks))
         placement = place_zones(template, page, features, registration)
         sure = registration.found >= _SURELY_THE_FORM
-        return placement if sure or any(zone.fits for zone in placement.zones) else None
+        if not sure and not any(zone.fits for zone in placement.zones):
+            return None
+        rest = _beyond(features, mapped(template.features.points, registration.homography))
+        second = self._candidates(self._index, rest)
+        return placement._replace(twice=any(r.found >= _SURELY_THE_FORM for _, r in second))
 
     def _candidates(
         self, index: FeatureIndex, page: Features
@@ -78,6 +83,14 @@ class KnownForms:
                     found = refine(template.features, template.landmarks, page, homography)
             if found and found.found >= _PERHAPS_THE_FORM:
                 yield template, found
+
+
+def _beyond(page: Features, taken: np.ndarray) -> Features:
+    """The page without all that lies within the hull of the points `taken`."""
+    free = np.ones_like(page.thumbnail)
+    cv2.fillConvexPoly(free, cv2.convexHull(taken.astype(np.int32)), 0)
+    columns, rows = np.minimum(page.points, np.subtract(free.shape[::-1], 1)).astype(int).T
+    return page._replace(thumbnail=page.thumbnail * free).only(free[rows, columns] > 0)
 
 
 def _refuse_doubles(templates: tuple[Template, ...]) -> None:

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from fieldfilter._locate.forms.features import Features, corners_of, mapped
+from fieldfilter._locate.forms.form import boxes_of
 from fieldfilter._locate.forms.printing import BOLD, block, ink_of, printed_words
 from fieldfilter._locate.forms.registration import (
     SAME_PRINT,
@@ -51,6 +52,7 @@ class Placement(NamedTuple):
     views: tuple[ZoneView, ...]
     image: Page  # the form's
     inverted: bool  # whether the page is light on dark
+    twice: bool = False  # whether the sheet has a second form beside this one
 
     @property
     def zones(self) -> tuple[Zone, ...]:
@@ -79,7 +81,7 @@ def place_zones(
         return _is_same_word(label.darkness, seen) or not (label.sure or printed_words(seen))
 
     views = []
-    for printed in template.zones:
+    for given, printed in zip(boxes_of(template.form), template.zones, strict=True):
         matrix = to_page(printed.to_form, printed.darkness)
         rough = measure_darkness(grey(matrix, printed.darkness)).image
         matrix = matrix @ local_fit(printed.darkness, rough, printed.landmarks)
@@ -96,9 +98,7 @@ def place_zones(
         corners, shown = (
             mapped(corners_of(*box), matrix) + 0.5 for box in (printed.box, printed.with_label)
         )
-        zone = Zone(
-            printed.field, corners, fits, shown, enclose([template.form.zones[printed.field]])
-        )
+        zone = Zone(given.field, corners, fits, shown, enclose([given.box]), given.option)
         views.append(ZoneView(zone, printed, matrix, image, darkness))
     return Placement(template.form.name, tuple(views), template.image, features.inverted)
 

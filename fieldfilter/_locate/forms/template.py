@@ -12,7 +12,7 @@ import numpy as np
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._io.pages.read import page_at
 from fieldfilter._locate.forms.features import Features, corners_of, features_of, mapped, scaling
-from fieldfilter._locate.forms.form import Form
+from fieldfilter._locate.forms.form import Form, boxes_of
 from fieldfilter._locate.forms.printing import (
     faintest_in,
     ink_of,
@@ -68,7 +68,7 @@ class Template(NamedTuple):
 
     def outside_zones(self, points: np.ndarray) -> np.ndarray:
         """For each point of the thumbnail."""
-        boxes = [enclose([zone]) for zone in self.form.zones.values()]
+        boxes = [enclose([zone.box]) for zone in boxes_of(self.form)]
         return ~_inside(mapped(points, self.features.to_page), boxes)
 
 
@@ -88,7 +88,7 @@ def load_template(form: Form) -> Template:
     page = image_of(form)
     source = os.fsdecode(page.source or "its image")
     try:
-        boxes = _checked_zones(form.zones, page)
+        boxes = _checked_zones(form, page)
     except FieldFilterError as error:
         raise FieldFilterError(f"form {form.name!r}: {source}: {error}") from error
 
@@ -110,9 +110,12 @@ def load_template(form: Form) -> Template:
     return Template(form, features, landmarks, zones, page)
 
 
-def _checked_zones(zones: object, page: Page) -> dict[str, Box]:
-    if not isinstance(zones, Mapping) or not zones:
+def _checked_zones(form: Form, page: Page) -> dict[str, Box]:
+    if not isinstance(form.zones, Mapping) or not form.zones:
         raise FieldFilterError("it needs zones: for each field, its x, y, width and height")
+    if {} in form.zones.values():
+        raise FieldFilterError("a choice needs boxes: for each option, its x, y, width and height")
+    zones = {zone.name: zone.box for zone in boxes_of(form)}
     if len(zones) > MAX_ZONES:
         raise FieldFilterError(f"it has {len(zones):,} zones, and the limit is {MAX_ZONES}")
     boxes: dict[str, Box] = {}
