@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
@@ -14,7 +13,6 @@ from fieldfilter._config.schema import (
     USUAL_WINDOW,
     ContextTable,
     DocumentsTable,
-    FieldTable,
     FileTable,
     FormTable,
     check_keys,
@@ -26,7 +24,7 @@ from fieldfilter._evaluate.policy import POLICY_KEYS, Policy
 from fieldfilter._io.files import decode_text, read_limited
 from fieldfilter._locate.forms.form import Form
 from fieldfilter._rules.compiled import as_rule, check_fields
-from fieldfilter._rules.rule import FieldRule
+from fieldfilter._rules.rule import RULE_KEYS, FieldRule
 
 MAX_CONFIG_BYTES = 2**20
 
@@ -138,9 +136,9 @@ def _rules(config: Path, file: FileTable, context: Context) -> tuple[FieldRule, 
     if context.fields is None and not file.fields:
         return None
     rules = [as_rule(text) for text in dict.fromkeys(context.fields or ())]
-    for name, settings in file.fields.items():
-        table = msgspec.structs.asdict(convert(settings, FieldTable, f"fields.{name}"))
-        if isinstance(table["values"], str):
+    for name, table in file.fields.items():
+        check_keys(table, RULE_KEYS, f"fields.{name}")
+        if isinstance(table.get("values"), str):
             table["values"] = _path(config, table["values"])
         rules.append(FieldRule(name, **table))
     check_fields(rules)

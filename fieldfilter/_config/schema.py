@@ -10,14 +10,13 @@ from msgspec import Meta, Struct
 from fieldfilter._errors import FieldFilterError, suggestion
 from fieldfilter._evaluate.policy import POLICY_KEYS
 from fieldfilter._io.pages.read import MAX_PAGES
+from fieldfilter._rules.rule import RULE_KEYS
 
 USUAL_WINDOW = 200
 
 # Each key of the file is declared once. Its description ends the sentence "KEY must be ...".
 _A_PATH = "a path in quotes, with / or doubled backslashes"
 _PathText = Annotated[str, Meta(pattern=r"\A[^\x00-\x1f\x7f]+\Z")]
-_Text = Annotated[str | None, Meta(description="text in quotes")]
-_Texts = Annotated[str | list[str], Meta(description="a list of text, each in quotes")]
 _Flag = Meta(description="true or false")
 
 
@@ -46,21 +45,6 @@ class ContextTable(Struct):
     )
 
 
-class FieldTable(Struct):
-    pattern: Annotated[str | None, Meta(description="text in single quotes")] = None
-    kind: _Text = None
-    countries: _Texts = []
-    check: _Text = None
-    values: Annotated[
-        _PathText | list[str] | None, Meta(description=f"a list of text, or {_A_PATH}")
-    ] = None
-    ignore: _Texts = []
-    handwritten: Annotated[bool | None, _Flag] = None
-    required: Annotated[bool, _Flag] = False
-    single: Annotated[bool, _Flag] = False
-    min_confidence: Annotated[float | None, Meta(description="a number from 0 to 1")] = None
-
-
 class FormTable(Struct):
     image: Annotated[_PathText, Meta(description=_A_PATH)]
     zones: Annotated[
@@ -81,7 +65,7 @@ _HOMES = {
     "above every table": FileTable.__struct_fields__,
     "in [select]": POLICY_KEYS,
     "in [context]": ContextTable.__struct_fields__,
-    "in a [fields.NAME] table": FieldTable.__struct_fields__,
+    "in a [fields.NAME] table": RULE_KEYS,
     "in a [forms.NAME] table": FormTable.__struct_fields__,
     "in [documents]": DocumentsTable.__struct_fields__,
 }

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from fieldfilter._decode.candidates import Candidate, Place, contains, overlaps, places_of, spots_of
+from fieldfilter._decode.candidates import Candidate, Place, contains, overlaps, places_of, spans_of
 from fieldfilter._decode.features import LineEvidence, is_confirmed, keeps_the_rules
 from fieldfilter._decode.thresholds import accepts
 from fieldfilter._pool.confidence import ConfidenceModel, Evidence
 from fieldfilter._read.lines import TextLine
-from fieldfilter._read.search import Spot
+from fieldfilter._read.search import Span
 from fieldfilter._rules.compiled import CompiledRule
 from fieldfilter._types import Field
 
@@ -17,7 +17,7 @@ LIKELY = 0.5  # more likely right than wrong
 _LEAST_DOUBTFUL = 0.05  # under this, a field is not worth a person's look
 _LEAST_ALTERNATIVE, _MOST_ALTERNATIVES = 0.001, 3
 
-Searches = dict[tuple[str, str], Sequence[Spot]]  # by a rule's name and a look
+Searches = dict[tuple[str, str], Sequence[Span]]  # by a rule's name and a look
 
 
 class RatedPlace(NamedTuple):
@@ -39,7 +39,7 @@ class RatedPlace(NamedTuple):
 
     def is_unwanted(self, line: TextLine) -> bool:
         """Whether its value is one that the rule ignores, or in pen where print is asked for."""
-        handwritten = line.is_handwritten(self.best.spot.left, self.best.spot.right)
+        handwritten = line.is_handwritten(self.best.span.left, self.best.span.right)
         wanted = self.rule.rule.handwritten in (None, handwritten)
         return not wanted or self.rule.ignores(self.best.key)
 
@@ -53,7 +53,7 @@ def evidence_on(
     for rule in rules:
         for look, lattice in line.lattices.items():
             if (rule.name, look) not in searches:
-                searches[rule.name, look] = spots_of(line, lattice, rule)
+                searches[rule.name, look] = spans_of(line, lattice, rule)
         places += places_of(line, rule, {look: searches[rule.name, look] for look in line.lattices})
     if not places:
         return []
@@ -84,7 +84,7 @@ def choose_fields(line: TextLine, places: Sequence[RatedPlace]) -> list[Field]:
             continue
         if not any(_gives_way(line, place, surer) for surer in chosen):
             chosen.append(place)
-    chosen.sort(key=lambda place: place.best.spot.left)
+    chosen.sort(key=lambda place: place.best.span.left)
     fields = []
     for place in chosen:
         # Of two rules that fit one number, the one with more on its side gets it. If that is
@@ -101,7 +101,7 @@ def _is_likely(place: RatedPlace) -> bool:
 
 def _gives_way(line: TextLine, place: RatedPlace, surer: RatedPlace) -> bool:
     """To its own rule; and to any likely field, if it is a doubt or only a part of that."""
-    mine, theirs = place.best.spot, surer.best.spot
+    mine, theirs = place.best.span, surer.best.span
     if surer.rule is place.rule or not overlaps(line, mine, theirs):
         return overlaps(line, mine, theirs)
     is_part = mine.written != theirs.written and contains(line, theirs, mine)
@@ -109,7 +109,7 @@ def _gives_way(line: TextLine, place: RatedPlace, surer: RatedPlace) -> bool:
 
 
 def _are_twins(line: TextLine, place: RatedPlace, other: RatedPlace) -> bool:
-    mine, theirs = place.best.spot, other.best.spot
+    mine, theirs = place.best.span, other.best.span
     return (
         other is not place
         and _is_likely(other)
@@ -120,19 +120,19 @@ def _are_twins(line: TextLine, place: RatedPlace, other: RatedPlace) -> bool:
 
 
 def _field(line: TextLine, place: RatedPlace, is_contested: bool) -> Field:
-    rule, spot = place.rule, place.best.spot
+    rule, span = place.rule, place.best.span
     others = [
-        (other.spot.match.value, confidence)
+        (other.span.match.value, confidence)
         for confidence, other in place.ranked[1:]
         if confidence >= _LEAST_ALTERNATIVE and not rule.ignores(other.key)
     ]
     field = Field(
         rule.name,
-        spot.match.value,
-        line.box(spot.left, spot.right),
+        span.match.value,
+        line.box(span.left, span.right),
         place.confidence if line.stated_confidence is None else line.stated_confidence,
         keeps_the_rules(rule, place.best.key) and not is_contested,
         dict(others[:_MOST_ALTERNATIVES]) if line.stated_confidence is None else {},
-        line.is_handwritten(spot.left, spot.right),
+        line.is_handwritten(span.left, span.right),
     )
     return replace(field, accepted=accepts(field, rule.rule.min_confidence))

@@ -3,7 +3,6 @@
 import logging
 import math
 from collections.abc import Iterable
-from itertools import combinations
 
 from fieldfilter._decode.decode import LIKELY
 from fieldfilter._decode.page import PageReader
@@ -13,7 +12,7 @@ from fieldfilter._locate.forms.known import KnownForms
 from fieldfilter._locate.forms.placement import Placement
 from fieldfilter._locate.work import PageWork, work_of
 from fieldfilter._read import rapid
-from fieldfilter._rules.advice import indistinguishable
+from fieldfilter._rules.advice import warn_of_indistinguishable
 from fieldfilter._rules.compiled import CompiledRule, Fields, parse_fields
 from fieldfilter._types import Field, FilterResult, PageReading, Reader
 
@@ -82,14 +81,8 @@ def _check_zones(rules: Iterable[CompiledRule], forms: Iterable[Form]) -> None:
 
 
 def warn_of_twins(rules: tuple[CompiledRule, ...], forms: Iterable[Form]) -> None:
-    placed = {pair for form in forms for pair in combinations(sorted(form.zones), 2)}
-    for pair in indistinguishable(rules):
-        if tuple(sorted(pair)) not in placed:
-            log.warning(
-                "nothing tells the fields %r and %r apart, so a number is accepted as neither; "
-                "if they are on a form, give each its zone in [forms.NAME]",
-                *pair,
-            )
+    zoned = {name for form in forms for name in form.zones}
+    warn_of_indistinguishable(rule for rule in rules if rule.name not in zoned)
 
 
 def placement_on(extractor: Extractor, work: PageWork) -> Placement | None:

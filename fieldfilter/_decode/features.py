@@ -10,11 +10,11 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
-from fieldfilter._decode.candidates import Candidate, Place, contains, overlaps, rival_spots
+from fieldfilter._decode.candidates import Candidate, Place, contains, overlaps, rival_spans
 from fieldfilter._pool.confidence import Evidence
 from fieldfilter._read.lattice import best_path
 from fieldfilter._read.lines import SECOND_VIEW, TextLine
-from fieldfilter._read.search import Spot
+from fieldfilter._read.search import Span
 from fieldfilter._rules.compiled import CompiledRule
 from fieldfilter._rules.format import RegularFormat, count_digits
 
@@ -44,13 +44,13 @@ class LineEvidence:
         # A second opinion may spell marks that the recognizer does not know.
         self._lattices = [own for look, own in line.lattices.items() if look != SECOND_VIEW]
         self._text, self._columns = best_path(self._lattices[0])
-        self._rivals: dict[tuple[RegularFormat, ...], list[list[Spot]]] = {}
+        self._rivals: dict[tuple[RegularFormat, ...], list[list[Span]]] = {}
         self._claimants = [
-            (rule, c.spot._replace(probability=c.probability))
+            (rule, c.span._replace(probability=c.probability))
             for rule, candidates in places
             for c in candidates
             if c.probability > _WORTH_CONTEXT
-            and (_is_plain(c.spot) or is_confirmed(rule, c))
+            and (_is_plain(c.span) or is_confirmed(rule, c))
             and keeps_the_rules(rule, c.key)
         ]
 
@@ -65,7 +65,7 @@ class LineEvidence:
             where + "misfit": _log(1 - mass),
         }
         if not line.in_zone:
-            ends = (candidates[0].spot.left, -1), (candidates[0].spot.right, 1)
+            ends = (candidates[0].span.left, -1), (candidates[0].span.right, 1)
             room = min(line.room_beside(*end) for end in ends)
             shared["room"] = min(room, _ROOMY)
         evidence = []
@@ -90,61 +90,61 @@ class LineEvidence:
         return evidence
 
     def _context(self, rule: CompiledRule, candidate: Candidate) -> dict[str, float]:
-        line, spot = self._line, candidate.spot
-        rivals = self._rival_spots(rule)
+        line, span = self._line, candidate.span
+        rivals = self._rival_spans(rule)
         claims = [self._rival_claims(candidate, own) for own in rivals]
         features = {name: max(own[name] for own in claims) for name in _RIVALRIES if claims}
         others = [one for other, one in self._claimants if other is not rule]
-        others = [one for one in others if one.written != spot.written]
-        longer = (one for one in others if contains(line, one, spot))
+        others = [one for one in others if one.written != span.written]
+        longer = (one for one in others if contains(line, one, span))
         features["inside_field"] = _share(candidate, longer)
-        if not _is_plain(spot):
-            parts = [one for one in others if one.probability > 0.5 and contains(line, spot, one)]
+        if not _is_plain(span):
+            parts = [one for one in others if one.probability > 0.5 and contains(line, span, one)]
             held = sum(count_digits(one.written) for one in parts)
-            features["made_of_fields"] = float(held >= count_digits(spot.written))
+            features["made_of_fields"] = float(held >= count_digits(span.written))
         features["holds_rival"] = float(
             any(
-                one.match.vouched and one.probability > 0.5 and contains(line, spot, one)
+                one.match.vouched and one.probability > 0.5 and contains(line, span, one)
                 for one in chain(*rivals)
-                if one.written != spot.written
-                and (not _is_plain(spot) or _is_marked_word(one, spot))
+                if one.written != span.written
+                and (not _is_plain(span) or _is_marked_word(one, span))
             )
         )
-        return features | dict.fromkeys(self._neighbours(rule, spot), 1.0)
+        return features | dict.fromkeys(self._neighbours(rule, span), 1.0)
 
-    def _rival_spots(self, rule: CompiledRule) -> list[list[Spot]]:
+    def _rival_spans(self, rule: CompiledRule) -> list[list[Span]]:
         if (rivals := rule.rivals) not in self._rivals:
             lattices = self._lattices if rivals else []
-            self._rivals[rivals] = [rival_spots(self._line, own, rivals) for own in lattices]
+            self._rivals[rivals] = [rival_spans(self._line, own, rivals) for own in lattices]
         return self._rivals[rivals]
 
-    def _rival_claims(self, candidate: Candidate, rivals: list[Spot]) -> dict[str, float]:
-        line, spot = self._line, candidate.spot
-        claims: dict[str, list[Spot]] = {name: [] for name in _RIVALRIES}
-        apart = [one for one in rivals if not overlaps(line, one, spot)]
+    def _rival_claims(self, candidate: Candidate, rivals: list[Span]) -> dict[str, float]:
+        line, span = self._line, candidate.span
+        claims: dict[str, list[Span]] = {name: [] for name in _RIVALRIES}
+        apart = [one for one in rivals if not overlaps(line, one, span)]
         for rival in rivals:
-            if any(contains(line, rival, own) for own in candidate.spots):
+            if any(contains(line, rival, own) for own in candidate.spans):
                 # The sign in `250 € 75009` has an amount already.
                 taken = sum(one.probability for one in apart if overlaps(line, one, rival))
-                is_same = any(rival.written == own.written for own in candidate.spots)
-                if is_same and candidate.spot.match.vouched and not rival.match.vouched:
+                is_same = any(rival.written == own.written for own in candidate.spans)
+                if is_same and candidate.span.match.vouched and not rival.match.vouched:
                     continue
                 is_plain = rival.written.replace(" ", "").isdigit()
                 own = rival._replace(probability=rival.probability * max(1 - taken, 0))
                 claims[_RIVALRIES[2 * is_same + is_plain]].append(own)
         return {name: _share(candidate, own) for name, own in claims.items()}
 
-    def _neighbours(self, rule: CompiledRule, spot: Spot) -> Iterator[str]:
+    def _neighbours(self, rule: CompiledRule, span: Span) -> Iterator[str]:
         """Digits next to it that are no other number may be more of this one."""
         line, text, columns = self._line, self._text, self._columns
         slack = 0.2 * line.band.height
-        rivals = [one for one in chain(*self._rival_spots(rule)) if one.probability > 0.5]
+        rivals = [one for one in chain(*self._rival_spans(rule)) if one.probability > 0.5]
         known = [one for _, one in self._claimants if one.probability > 0.5] + rivals
         # Two runs of groups within one rival are no excuse for each other.
-        for rival in (one for one in rivals if " " in spot.written and contains(line, one, spot)):
+        for rival in (one for one in rivals if " " in span.written and contains(line, one, span)):
             known = [one for one in known if not contains(line, rival, one)]
-        first = bisect_left(columns, spot.left - slack)
-        after = bisect_right(columns, spot.right + slack)
+        first = bisect_left(columns, span.left - slack)
+        after = bisect_right(columns, span.right + slack)
         for side, at in (
             (text[:first][::-1], columns[:first][::-1]),
             (text[after:], columns[after:]),
@@ -153,41 +153,41 @@ class LineEvidence:
                 continue
             gap, column = found["gap"], at[found.start("digits")]
             is_other = any(
-                one.left - slack <= column <= one.right + slack and not overlaps(line, one, spot)
+                one.left - slack <= column <= one.right + slack and not overlaps(line, one, span)
                 for one in known
             )
             if " " not in gap and any(joiner in gap for joiner in rule.format.joiners):
                 yield "tied_to_digits"
             elif not is_other and len(found["digits"]) < _NUMBER_IN_ITSELF:
-                grouped = " " in spot.written and " " in gap
+                grouped = " " in span.written and " " in gap
                 yield "among_groups" if grouped else "beside_digits"
 
 
-def _share(candidate: Candidate, spots: Iterable[Spot]) -> float:
-    return min(sum(spot.probability for spot in spots) / max(candidate.by_look.values()), 1)
+def _share(candidate: Candidate, spans: Iterable[Span]) -> float:
+    return min(sum(span.probability for span in spans) / max(candidate.by_look.values()), 1)
 
 
-def _is_plain(spot: Spot) -> bool:
-    return not (spot.gaps or spot.lookalikes or spot.match.unusual)
+def _is_plain(span: Span) -> bool:
+    return not (span.gaps or span.lookalikes or span.match.unusual)
 
 
-def _is_marked_word(inner: Spot, outer: Spot) -> bool:
+def _is_marked_word(inner: Span, outer: Span) -> bool:
     """As the date is in `12.05.2024 10`; a phone's last group may well look like a year."""
     return inner.written in outer.written.split() and not inner.written.isdigit()
 
 
 def is_confirmed(rule: CompiledRule, candidate: Candidate) -> bool:
     key = candidate.key
-    return bool(candidate.spot.match.vouched or rule.passes_check(key) or rule.is_listed(key))
+    return bool(candidate.span.match.vouched or rule.passes_check(key) or rule.is_listed(key))
 
 
 def _spelling(rule: CompiledRule, candidate: Candidate, where: str) -> dict[str, float]:
     """How it is written, over all the spellings that were read."""
-    total = sum(spot.probability for spot in candidate.spots)
+    total = sum(span.probability for span in candidate.spans)
     features: dict[str, float] = {}
     is_checked = rule.passes_check(candidate.key) or rule.is_listed(candidate.key)
     gaps_name = "gaps_though_checked" if is_checked else "gaps"
-    for written, match, _, _, probability, gaps, lookalikes in candidate.spots:
+    for written, match, _, _, probability, gaps, lookalikes in candidate.spans:
         digits = count_digits(written)
         in_boxes = digits > 2 and written.count(" ") >= digits - 1
         kind, pure = rule.format.kind, candidate.key.isdigit()

@@ -82,8 +82,8 @@ class PageReader:
             for region, (line, _, places) in zip(regions, lines, strict=True)
             for field in choose_fields(line, places)
             # No form vouches for it, so 478.00 is no 47800.
-            if not places[0].best.spot.gaps
-            or places[0].best.spot.written.replace(" ", "").isalnum()
+            if not places[0].best.span.gaps
+            or places[0].best.span.written.replace(" ", "").isalnum()
         ]
         return _reading(fields, regions, lines) if fields else None
 
@@ -100,8 +100,8 @@ class PageReader:
     def lines_of_letter(self, result: FilterResult) -> tuple[list[Region], list[RatedLine]]:
         """What was read for one member is kept with the page, for the next."""
         work = work_of(result)
-        least_digits = min(rule.least_digits for rule in self.rules)
-        strips = number_strips(work, result.regions, least_digits)
+        min_digits = min(rule.min_digits for rule in self.rules)
+        strips = number_strips(work, result.regions, min_digits)
         regions = [_region(result, strip) for strip in strips]
         known = work.once(self, dict[tuple[object, ...], RatedLine])
         keys = [(strip.band, strip.left, strip.right) for strip in strips]

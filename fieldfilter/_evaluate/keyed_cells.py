@@ -19,6 +19,9 @@ def is_absent(cell: str) -> bool:
 def cell_values(cell: str, rule: CompiledRule | None) -> list[str]:
     """Without what a spreadsheet adds to keep a cell text. Semicolons part its values."""
     text = plain(cell)
+    if rule and rule.rule.kind == "choice":  # a box may well be named "none"
+        names = map(plain, re.split("[;,]", text))
+        return [name for name in names if name.casefold() == "none" or not is_absent(name)]
     parts = [plain(part) for part in text.split(";")]
     if len(parts) > 1 and rule and not any(map(rule.fits_loosely, parts)) and rule.fits(text):
         return [text]

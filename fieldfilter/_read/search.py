@@ -11,7 +11,7 @@ from fieldfilter._read.lattice import Lattice
 from fieldfilter._rules.format import Format, Match
 
 _BEAM = 24
-LEAST_PROBABILITY = 1e-3
+MIN_PROBABILITY = 1e-3
 _LEAST_IN_A_ZONE = 1e-9  # there the likeliest text is wanted, however unlikely
 _MOST_SPELLINGS, _MOST_LOOKALIKES = 3, 2
 _SHAPES = "0OoD", "1Il|i", "2Zz", "5Ss", "6Gb", "8B", "9gq"  # a digit, and the letters like it
@@ -20,7 +20,7 @@ _LOOKALIKES |= {own[0]: own[1] for own in _SHAPES}
 _SAME_AS_DIGITS = "OI"  # by hand, so the digit is tried even where the letter fits
 
 
-class Spot(NamedTuple):
+class Span(NamedTuple):
     """A stretch of a line that a format allows."""
 
     written: str
@@ -66,31 +66,31 @@ def search(
     format: Format,
     gaps: str = " ",
     in_zone: bool = False,
-    least: float = LEAST_PROBABILITY,
-) -> list[Spot]:
+    min_probability: float = MIN_PROBABILITY,
+) -> list[Span]:
     """`gaps` are the marks that may be left out.
 
     In a zone anything but a digit may be, and the text must hold all of the line's digits.
     """
     speller = _Speller(format, None if in_zone else gaps)
     readings: dict[str, tuple[Match, _Spelling] | None] = {}
-    spots: dict[tuple[str, float], Spot] = {}
+    spans: dict[tuple[str, float], Span] = {}
 
     def finish(written: str, prefix: list[Any], share: float) -> None:
         probability = (prefix[0] + prefix[1]) * share
-        if probability < floor / 10 or len(written) < format.least_digits:
+        if probability < floor / 10 or len(written) < format.min_digits:
             return
         if written not in readings:
             readings[written] = _read(format, speller[written], in_zone)
         if read := readings[written]:
-            known = spots.get((written, prefix[2]))
+            known = spans.get((written, prefix[2]))
             probability += known.probability if known else 0
-            spot = Spot(written, read[0], prefix[2], prefix[3], probability, *read[1][1:3])
-            spots[written, prefix[2]] = spot
+            span = Span(written, read[0], prefix[2], prefix[3], probability, *read[1][1:3])
+            spans[written, prefix[2]] = span
 
     # Each text's probability if its last frame was a blank, and if not; its first and last columns.
     beam: dict[str, list[Any]] = {}
-    floor = _LEAST_IN_A_ZONE if in_zone else least
+    floor = _LEAST_IN_A_ZONE if in_zone else min_probability
     for (column, blank, characters), starts, ends in zip(
         lattice, _starts(lattice, in_zone), _ends(lattice, in_zone), strict=True
     ):
@@ -126,7 +126,7 @@ def search(
         beam = longer
     for written, prefix in beam.items():
         finish(written, prefix, 1.0)
-    return list(spots.values())
+    return list(spans.values())
 
 
 def _read(
@@ -159,7 +159,7 @@ def _starts(lattice: Lattice, in_zone: bool) -> Iterator[list[tuple[float, str]]
         scale = clear if in_zone else 1.0
         clear *= blank
         for text, p in before.items():
-            if p * blank >= LEAST_PROBABILITY * scale:
+            if p * blank >= MIN_PROBABILITY * scale:
                 last[text] = p * blank
         for p, new in characters:
             if not new.isdigit():

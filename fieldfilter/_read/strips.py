@@ -42,11 +42,9 @@ class NumberStrip(NamedTuple):
     seconds: float
 
 
-def number_strips(
-    work: PageWork, regions: Sequence[Region], least_digits: int
-) -> list[NumberStrip]:
+def number_strips(work: PageWork, regions: Sequence[Region], min_digits: int) -> list[NumberStrip]:
     """Of the regions that may hold so many digits, from the top of the page down. None overlap."""
-    needed = min(_WORTH_READING * least_digits - 0.5, _ALWAYS_WORTH_READING)
+    needed = min(_WORTH_READING * min_digits - 0.5, _ALWAYS_WORTH_READING)
     worth = []
     for region in regions:
         parts = parts_of(region)

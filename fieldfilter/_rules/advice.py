@@ -1,10 +1,11 @@
 """Rules that are valid, but cannot do what their writer meant."""
 
+import logging
 import re
 import string
 import sys
-from collections.abc import Iterator, Sequence
-from itertools import combinations
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from random import Random
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,8 @@ from fieldfilter._rules.patterns import MARKS, least_size
 
 if TYPE_CHECKING:
     from fieldfilter._rules.compiled import CompiledRule
+
+log = logging.getLogger("fieldfilter")
 
 _WALKS, _LONGEST = 24, 40  # the examples that are drawn of a format, and their length
 
@@ -58,19 +61,44 @@ def why_never_passed(check: Check, format: Format) -> str | None:
     return cause
 
 
-def indistinguishable(rules: Sequence["CompiledRule"]) -> list[tuple[str, str]]:
-    """The names of each two rules that nothing tells apart but their place on the page."""
-    return [(a.name, b.name) for a, b in combinations(rules, 2) if _alike(a, b)]
+def indistinguishable(rules: Iterable["CompiledRule"]) -> list[list[str]]:
+    """The names in each group of rules that nothing tells apart but their place on the page."""
+    groups: dict[CompiledRule, list[str]] = {}  # by their first rule
+    for rule in rules:
+        first = next((first for first in groups if _alike(first, rule)), rule)
+        groups.setdefault(first, []).append(rule.name)
+    return [names for names in groups.values() if len(names) > 1]
+
+
+def warn_of_indistinguishable(rules: Iterable["CompiledRule"]) -> None:
+    """One warning in all, about the `rules` that are sought outside zones."""
+    if groups := indistinguishable(rules):
+        log.warning(
+            "nothing tells the fields %s apart, so a number is accepted as none of them; "
+            "give each its `labels`, or its zone in [forms.NAME]",
+            " or ".join(", ".join(map(repr, names)) for names in groups),
+        )
 
 
 def _alike(a: "CompiledRule", b: "CompiledRule") -> bool:
-    pens = {a.rule.handwritten, b.rule.handwritten}
-    if pens == {True, False} or (a.check, a.listed) != (b.check, b.listed):
+    if (a.check, a.listed, a.rule.labels) != (b.check, b.listed, b.rule.labels):
         return False
-    if a.rule.kind and a.rule.kind == b.rule.kind and a.rule.countries == b.rule.countries:
+    if {a.rule.handwritten, b.rule.handwritten} == {True, False} or a.rule.kind == "choice":
+        return False
+    if a.format is b.format or (a.rule.kind == b.rule.kind and a.rule.kind in ("date", "amount")):
         return True
-    first, second = list(_examples(a.format)), list(_examples(b.format))
-    return bool(first and second) and all(map(b.fits, first)) and all(map(a.fits, second))
+    return all(_takes_in(*pair) for pair in ((a.format, b.format), (b.format, a.format)))
+
+
+def _takes_in(outer: Format, inner: Format) -> bool:
+    # One example settles nearly every pair, and all of them take a while to draw.
+    example = _first_example(inner)
+    return bool(example and outer.read(example)) and all(map(outer.read, _examples(inner)))
+
+
+@lru_cache(maxsize=4096)
+def _first_example(format: Format) -> str | None:
+    return next(_examples(format), None)
 
 
 def _examples(format: Format) -> Iterator[str]:

@@ -72,7 +72,7 @@ def _number(notation: Notation) -> str:
 
 
 class Amount(GroupedFormat):
-    kind, joiners, least_digits = "amount", "-.,/", 1
+    kind, joiners, min_digits = "amount", "-.,/", 1
 
     def __init__(self, notations: Iterable[Notation] = _ANYWHERE, units: Iterable[str] = ()):
         notations = list(dict.fromkeys(notations))

@@ -1,10 +1,12 @@
 """Check the user's rules and compile them."""
 
 import logging
+import operator
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
-from numbers import Real
+from datetime import date
+from decimal import Decimal
+from functools import lru_cache, partial
 from pathlib import Path
 
 from fieldfilter._errors import FieldFilterError, UsageError, suggestion
@@ -14,15 +16,16 @@ from fieldfilter._rules.cells import MOST_KEYED_ZEROS, as_typed, damage, may_be_
 from fieldfilter._rules.checks import Check, as_check, passes
 from fieldfilter._rules.countries import all_countries, country_codes
 from fieldfilter._rules.dates import Date, orders_of
-from fieldfilter._rules.format import Format, RegularFormat, strip_separators
+from fieldfilter._rules.format import Format, Match, RegularFormat, strip_separators
 from fieldfilter._rules.lists import load_values
 from fieldfilter._rules.numbering import countries_with_phones
-from fieldfilter._rules.patterns import Digits, Pattern
+from fieldfilter._rules.patterns import Choice, Count, Digits, Pattern
 from fieldfilter._rules.phones import Phone, TenDigits
 from fieldfilter._rules.postcodes import Postcode, Zip, postal_system
 from fieldfilter._rules.rivals import rivals_of
-from fieldfilter._rules.rule import FieldRule
+from fieldfilter._rules.rule import FieldRule, check_references, check_rule, fixed_limit
 from fieldfilter._rules.values import ValueSet
+from fieldfilter._types import Objection
 
 log = logging.getLogger("fieldfilter")
 
@@ -31,8 +34,6 @@ BUILT_IN: dict[str, Callable[[], Format]] = {
     "phone": TenDigits,
     "customer_code": partial(Digits, 8),
 }
-_KINDS = "postcode", "phone", "date", "amount"
-_KIND_MEANT = {"zip": "postcode", "tel": "phone", "money": "amount", "currency": "amount"}
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,8 @@ class CompiledRule:
         return self.rule.name
 
     @property
-    def least_digits(self) -> int:
-        return self.format.least_digits
+    def min_digits(self) -> int:
+        return self.format.min_digits
 
     @property
     def rivals(self) -> tuple[RegularFormat, ...]:
@@ -60,6 +61,13 @@ class CompiledRule:
             return ()
         is_iban = getattr(self.check, "__module__", "").endswith(".iban")
         return rivals_of("iban" if is_iban else self.format.kind)
+
+    @property
+    def gaps(self) -> str:
+        """The marks that may part a value's characters anywhere, for the search."""
+        # Where a check or a list can confirm a value, it may be written in any groups.
+        is_code = self.rule.kind not in ("amount", "count", "date")
+        return " .-" if is_code and (self.check or self.listed is not None) else " "
 
     @property
     def list_density(self) -> float:
@@ -103,6 +111,25 @@ class CompiledRule:
         """The share of the values one digit away that are listed."""
         return self.listed.neighbours(key) if self.listed else 0.0
 
+    def quantity(self, value: str) -> Decimal | date:
+        """A count, an amount or a date as it is reported, to add or to compare."""
+        return date.fromisoformat(value) if self.rule.kind == "date" else Decimal(value)
+
+    def objection(self, match: Match) -> Objection | None:
+        """Why a value cannot be accepted, as far as the value alone can tell."""
+        key = self.format.key(match.value)
+        if self.passes_check(key) is False:
+            return Objection("check_failed")
+        if self.is_listed(key) is False:
+            return Objection("not_listed")
+        if match.other_currency:
+            return Objection("other_currency", (str(self.rule.currency),))
+        for name, is_beyond in ("min", operator.lt), ("max", operator.gt):
+            limit = fixed_limit(getattr(self.rule, name))
+            if limit is not None and is_beyond(self.quantity(match.value), limit):
+                return Objection("out_of_range", (name, str(limit)))
+        return None
+
     def admits(self, text: str) -> bool:
         """Whether a number that was read right would be reported as this field."""
         if not self.fits_loosely(text) or self.ignores(key := self.normalise(text)):
@@ -120,31 +147,31 @@ def _wanted(fields: Fields | FieldRule | None) -> list[FieldRule | CompiledRule]
         fields = [fields]
     elif isinstance(fields, Mapping):
         fields = [_named(name, pattern) for name, pattern in fields.items()]
-    wanted: list[FieldRule | CompiledRule] = []
+    wanted: dict[str, FieldRule | CompiledRule] = {}
     for given in fields:
-        if (one := given if isinstance(given, CompiledRule) else as_rule(given)) not in wanted:
-            wanted.append(one)
-    names = [one.name for one in wanted]
-    if not names:
+        rule = given if isinstance(given, CompiledRule) else as_rule(given)
+        if wanted.setdefault(str(rule.name), rule) != rule:
+            raise UsageError(f"field {rule.name!r} is given twice; join its patterns with |")
+    if not wanted:
         raise UsageError("name at least one field")
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise UsageError(f"field {twice[0]!r} is given twice; join its patterns with |")
-    return wanted
+    return list(wanted.values())
 
 
 def parse_fields(fields: Fields | FieldRule | None) -> tuple[CompiledRule, ...]:
     """Compile rules, built-in names and `NAME=PATTERN`s. None means every built-in one."""
     wanted = _wanted(fields)
-    return tuple(
-        one if isinstance(one, CompiledRule) else _advised(compile_rule(one)) for one in wanted
-    )
+    rules = [r if isinstance(r, CompiledRule) else _advised(compile_rule(r)) for r in wanted]
+    new = [rule for rule in wanted if isinstance(rule, FieldRule)]
+    check_references(new, {rule.name: rule.rule for rule in rules})
+    return tuple(rules)
 
 
 def check_fields(rules: Iterable[FieldRule]) -> None:
     """Raise as `parse_fields` would, but load no file and leave the warnings to it."""
-    for rule in _wanted(rules):
-        if isinstance(rule, FieldRule):
-            compile_rule(replace(rule, values=None) if isinstance(rule.values, Path) else rule)
+    wanted = [rule for rule in _wanted(rules) if isinstance(rule, FieldRule)]
+    for rule in wanted:
+        compile_rule(rule, with_list=not isinstance(rule.values, Path))
+    check_references(wanted, {rule.name: rule for rule in wanted})
 
 
 def as_rule(given: str | FieldRule) -> FieldRule:
@@ -165,21 +192,21 @@ def _named(name: str, pattern: object) -> FieldRule:
     return FieldRule(name, pattern)
 
 
-def compile_rule(rule: FieldRule) -> CompiledRule:
+def compile_rule(rule: FieldRule, with_list: bool = True) -> CompiledRule:
     if not isinstance(rule.name, str) or not rule.name.strip():
         raise UsageError(f"the field with pattern {rule.pattern!r} has no name; write NAME=PATTERN")
     if rule.pattern is None and rule.kind is None and rule.name not in BUILT_IN:
         hint = suggestion(rule.name, BUILT_IN)
         raise UsageError(f"unknown field {rule.name!r}{hint} (or give NAME=PATTERN, or a kind)")
     try:
-        _check_types(rule)
-        compiled = CompiledRule(rule, _format(rule), as_check(rule.check))
+        check_rule(rule)
+        compiled = CompiledRule(rule, _format(_written_part(rule)), as_check(rule.check))
         if misfits := [value for value in rule.ignore if not compiled.fits_loosely(value)]:
             raise UsageError(f"{misfits[0]!r} in ignore does not fit the field")
         if rule.ignore:
             keys = frozenset(map(compiled.normalise, rule.ignore))
             compiled = replace(compiled, ignored=ValueSet(keys, compiled.format))
-        if rule.values is not None:
+        if with_list and rule.values is not None:
             compiled = replace(compiled, listed=load_values(rule, compiled.format, compiled.check))
     except FieldFilterError as error:
         raise type(error)(f"field {rule.name!r}: {error}") from error
@@ -200,35 +227,24 @@ def _advised(compiled: CompiledRule) -> CompiledRule:
     return compiled
 
 
-def _check_types(rule: FieldRule) -> None:
-    for key in ("pattern", "kind"):
-        if not isinstance(getattr(rule, key), str | None):
-            raise UsageError(f"{key} must be text, not {getattr(rule, key)!r}")
-    for key in ("countries", "ignore"):
-        given = getattr(rule, key)
-        if not isinstance(given, tuple) or not all(isinstance(item, str) for item in given):
-            raise UsageError(f"{key} must be a list of text, not {given!r}")
-    for key in ("handwritten", "required", "single"):
-        if (given := getattr(rule, key)) not in (True, False, None):
-            raise UsageError(f"{key} must be true or false, not {given!r}")
-    least = rule.min_confidence
-    if least is not None and (
-        isinstance(least, bool) or not isinstance(least, Real) or not 0 <= float(least) <= 1
-    ):
-        raise UsageError(f"min_confidence must be from 0 to 1 (0.95, not 95), not {least!r}")
+def _written_part(rule: FieldRule) -> FieldRule:
+    """What bears on how a value is written, so that rules that agree in it share their format."""
+    name = rule.name if rule.pattern is None and rule.kind is None else ""
+    written = FieldRule(name, rule.pattern, kind=rule.kind, countries=rule.countries)
+    if rule.kind == "date":
+        return replace(written, min=rule.min, max=rule.max)
+    return replace(written, currency=rule.currency)
 
 
+@lru_cache(maxsize=1024)
 def _format(rule: FieldRule) -> Format:
     kind = rule.kind
     if kind is None:
-        if rule.countries:
-            raise UsageError(f"countries needs kind, one of {', '.join(_KINDS)}")
         return BUILT_IN[rule.name]() if rule.pattern is None else Pattern(rule.pattern)
-    if rule.pattern is not None:
-        raise UsageError("give a pattern or a kind, not both")
-    if kind not in _KINDS:
-        hint = suggestion(_KIND_MEANT.get(kind, kind), _KINDS)
-        raise UsageError(f"unknown kind {kind!r}{hint}")
+    if kind == "choice":
+        return Choice()
+    if kind == "count":
+        return Count()
     if kind == "phone":
         return Phone(country_codes(rule.countries, countries_with_phones().__contains__, kind))
     if kind == "amount":

@@ -55,7 +55,7 @@ class Date(RegularFormat):
         ]
         super().__init__("|".join(grammars))
         self._in_order = [compile_grammar(grammar) for grammar in grammars]
-        self.least_digits = 4
+        self.min_digits = 4
 
     def _interpret(self, match: regex.Match[str]) -> Match | None:
         for grammar in self._in_order:

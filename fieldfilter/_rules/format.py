@@ -45,11 +45,13 @@ class Match(NamedTuple):
     vouched: bool = False  # more than its length speaks for it
     unusual: bool = False  # allowed, but seldom written so
     needs_zone: bool = False  # too plain to be this field outside a zone
+    ambiguous: bool = False  # its marks allow another value, so a person must look
+    other_currency: bool = False  # its sign or word is not that of the rule's currency
 
 
 class Format(ABC):
     kind: str  # formats of one kind are no rivals
-    least_digits: int
+    min_digits: int
     # Digits that one of these characters ties to a value make it part of a longer number.
     joiners = ""
     has_broader = False  # whether `broader` ever gives another key

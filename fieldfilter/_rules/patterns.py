@@ -108,7 +108,7 @@ class Pattern(Format):
             raise UsageError(f"bad pattern {pattern!r}: {cause}") from error
         if not size.characters:
             raise UsageError(f"the pattern {pattern!r} matches an empty text")
-        self.least_digits = size.digits
+        self.min_digits = size.digits
         # To read the clock takes longer than a sound match.
         self._untimed_length = _SHORT if _is_simple(pattern) else 0
 
@@ -150,6 +150,36 @@ class Pattern(Format):
             ) from None
 
 
+class Choice(Format):
+    """The name of a marked box. It is keyed, but never written."""
+
+    kind, min_digits = "choice", _MOST_LENGTH
+
+    def begins(self, text: str) -> bool:
+        return False
+
+    def read(self, text: str) -> Match | None:
+        return None
+
+    def value_of(self, text: str) -> str | None:
+        return text.strip() or None
+
+    def key(self, value: str) -> str:
+        return " ".join(value.replace("_", " ").casefold().split())
+
+
+class Count(RegularFormat):
+    """A whole number."""
+
+    kind, joiners, min_digits = "count", "-.,/", 1
+
+    def __init__(self) -> None:
+        super().__init__(r"\d{1,12}|[1-9]\d{0,2}(?:[,.']\d{3}){1,3}")
+
+    def _interpret(self, match: regex.Match[str]) -> Match:
+        return Match(str(int(re.sub(r"\D", "", match[0]))))
+
+
 class Digits(RegularFormat):
     """A run of exactly so many digits."""
 
@@ -157,9 +187,9 @@ class Digits(RegularFormat):
 
     def __init__(self, count: int) -> None:
         super().__init__(rf"\d{{{count}}}")
-        self.least_digits, self._plain = count, re.compile(self.grammar, re.ASCII)
+        self.min_digits, self._plain = count, re.compile(self.grammar, re.ASCII)
 
     def value_of(self, text: str) -> str | None:
         digits = strip_separators(text)
-        fits = len(digits) == self.least_digits and digits.isascii() and digits.isdigit()
+        fits = len(digits) == self.min_digits and digits.isascii() and digits.isdigit()
         return digits if fits else None

@@ -44,7 +44,7 @@ def _keyed_digits(text: str) -> re.Match[str] | None:
 class TenDigits(GroupedFormat):
     """The built-in `phone`: ten digits in any groups, perhaps after North America's 1."""
 
-    kind, joiners, least_digits = "phone", "-.", 10
+    kind, joiners, min_digits = "phone", "-.", 10
     _plain = re.compile(r"\d{10}", re.ASCII)
 
     def __init__(self) -> None:
@@ -73,8 +73,8 @@ class Phone(GroupedFormat):
         self._plans = [numbering.numbering_plan(country) for country in countries]
         overseas = _FRENCH_PLAN if set(countries) & set(_FRENCH_PLAN) else ()
         self._overseas = [numbering.numbering_plan(c) for c in overseas if c not in countries]
-        self.least_digits = min([_LEAST_ABROAD + 1, *(plan.least for plan in self._plans)])
-        rest = more_digits(min(self.least_digits, _LEAST_ABROAD) - 1, _MOST_DIGITS - 1)
+        self.min_digits = min([_LEAST_ABROAD + 1, *(plan.least for plan in self._plans)])
+        rest = more_digits(min(self.min_digits, _LEAST_ABROAD) - 1, _MOST_DIGITS - 1)
         super().__init__(rf"(?:(?P<plus>{PLUS})|{OPEN})\d{rest}")
 
     def _interpret(self, match: regex.Match[str]) -> Match | None:

@@ -45,7 +45,7 @@ _NEVER_ISSUED = {
 class Zip(RegularFormat):
     """The built-in `zip`: any five digits, and the first five of a ZIP+4."""
 
-    kind, joiners, least_digits = "postcode", _JOINERS, 5
+    kind, joiners, min_digits = "postcode", _JOINERS, 5
     _plain = re.compile(r"\d{5}", re.ASCII)
 
     def __init__(self) -> None:
@@ -118,7 +118,7 @@ class Postcode(Format):
         self._plain = re.compile("|".join(s.packed.pattern for s in self._systems), re.ASCII)
         lettered = "|".join(system.packed_grammar for system in self._systems if system.lettered)
         self._lettered = compile_grammar(lettered) if lettered else None
-        self.least_digits = max(1, min(least_size(s.packed_grammar).digits for s in self._systems))
+        self.min_digits = max(1, min(least_size(s.packed_grammar).digits for s in self._systems))
 
     def begins(self, text: str) -> bool:
         if self._any.fullmatch(text, None, None, False, True):

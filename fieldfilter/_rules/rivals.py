@@ -14,12 +14,12 @@ _BREAK = rf"(?:\) ?| ?(?:[./]|{DASH}) ?| ){OPEN}"  # a gap in a phone number tha
 
 
 class Rival(RegularFormat):
-    def __init__(self, kind: str, grammar: str, least_digits: int, joiners: str = "-./") -> None:
+    def __init__(self, kind: str, grammar: str, min_digits: int, joiners: str = "-./") -> None:
         super().__init__(grammar)
-        self.kind, self.least_digits, self.joiners = kind, least_digits, joiners
+        self.kind, self.min_digits, self.joiners = kind, min_digits, joiners
 
     def _interpret(self, match: regex.Match[str]) -> Match | None:
-        return Match(match[0]) if count_digits(match[0]) >= self.least_digits else None
+        return Match(match[0]) if count_digits(match[0]) >= self.min_digits else None
 
 
 class Year(Rival):
@@ -81,7 +81,7 @@ class AnyRival(GroupedFormat):
     def __init__(self, rivals: Iterable[RegularFormat]) -> None:
         self.rivals = tuple(dict.fromkeys(rivals))
         super().__init__("|".join(rival.grammar for rival in self.rivals) or "(?!)")
-        self.least_digits = min((rival.least_digits for rival in self.rivals), default=1)
+        self.min_digits = min((rival.min_digits for rival in self.rivals), default=1)
 
     def read(self, text: str) -> Match | None:
         return next((match for _, match in self.readings(text)), None)

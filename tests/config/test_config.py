@@ -1,7 +1,7 @@
 """Reading the config's fields, and writing a choice into it."""
 
 import tomllib
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,7 +9,6 @@ import pytest
 from fieldfilter import FieldFilterError, FieldRule
 from fieldfilter._config.config import parse_config
 from fieldfilter._config.edit import with_member
-from fieldfilter._config.schema import FieldTable
 
 SELECT = "[select]\nmin_tpr = 0.9\n"
 TABLES = r"""
@@ -42,15 +41,11 @@ def test_a_table_per_field():
     assert parsed(SELECT).fields is None
 
 
-def test_a_table_takes_every_argument_of_a_rule():
-    assert FieldTable.__struct_fields__ == tuple(f.name for f in fields(FieldRule))[1:]
-
-
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("[fields.zip]\ncontries = 1", r"'contries' in \[fields.zip\]; did you mean 'countries'"),
-        ("[fields.zip]\nignore = [2110]", r"ignore in \[fields.zip\] must be a list of text"),
+        ("[fields.zip]\nignore = [2110]", "'zip': ignore must be a list of text"),
         ('[fields.zip]\nrequired = "yes"', "must be true or false"),
         ("[fields.zip]\nmin_confidence = 95", "0.95, not 95"),
         ("[fields.zip]\nvalues = 3", "a path in quotes"),

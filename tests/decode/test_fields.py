@@ -66,7 +66,7 @@ LEAST_DIGITS = {
 def test_no_value_has_fewer_digits_than_a_region_needs_to_be_read(pattern, data):
     (rule,) = parse_fields([f"n={pattern}"])
     value = data.draw(st.from_regex(re.compile(pattern, re.ASCII), fullmatch=True))
-    assert LEAST_DIGITS[pattern] == rule.least_digits <= sum(map(str.isdigit, value))
+    assert LEAST_DIGITS[pattern] == rule.min_digits <= sum(map(str.isdigit, value))
 
 
 @pytest.mark.parametrize(

@@ -32,10 +32,10 @@ def frames(seed, count):
     return 0.02 + 0.92 * np.random.default_rng(seed).dirichlet([3, 2, 2, 2], count)
 
 
-def by_text(spots):
+def by_text(spans):
     found = Counter()
-    for spot in spots:
-        found[spot.match.value] += spot.probability
+    for span in spans:
+        found[span.match.value] += span.probability
     return found
 
 
@@ -45,7 +45,7 @@ def test_a_value_gets_every_path_on_which_no_digit_touches_it(seed, count):
     for text, probability in every_text(probabilities):
         for value in re.findall(r"(?<!\d)\d\d(?!\d)", text):
             exact[value] += probability
-    found = by_text(search(lattice_of(probabilities), Pattern(r"\d\d"), "", least=1e-9))
+    found = by_text(search(lattice_of(probabilities), Pattern(r"\d\d"), "", min_probability=1e-9))
     assert dict(found) == pytest.approx(dict(exact), abs=1e-3)
 
 
@@ -63,15 +63,15 @@ def test_a_zone_finds_its_value_among_teeth_that_look_more_like_ones():
     tooth = {"1": 0.9, "": 0.1}
     comb = lattice([part for digit in "48305" for part in (digit, tooth)])
     assert best_path(comb)[0] == "4181310151"
-    spots = search(comb, Pattern(r"\d{5}"), in_zone=True)
-    assert max(spots, key=lambda spot: spot.probability).match.value == "48305"
+    spans = search(comb, Pattern(r"\d{5}"), in_zone=True)
+    assert max(spans, key=lambda span: span.probability).match.value == "48305"
 
 
 def test_a_blank_parts_two_digits_but_a_dash_counts_once():
     line = lattice_of(np.eye(4)[[1, 1, 0, 1, 3, 0, 3, 2]])
     assert best_path(line) == ("33-7", [0, 30, 40, 70])
-    (spot,) = search(line, Pattern(r"\d\d-\d"))
-    assert (spot.written, spot.left, spot.right, spot.probability) == ("33-7", 0, 70, 1)
+    (span,) = search(line, Pattern(r"\d\d-\d"))
+    assert (span.written, span.left, span.right, span.probability) == ("33-7", 0, 70, 1)
 
 
 def test_a_faint_doubt_is_kept_about_a_digit_but_not_about_a_mark():
@@ -84,8 +84,8 @@ def test_a_faint_doubt_is_kept_about_a_digit_but_not_about_a_mark():
     [("4O5", ("405", 0, 1)), ("4 05", ("405", 1, 0)), ("SO5", ("505", 0, 2)), ("SOS", None)],
 )
 def test_gaps_and_lookalikes_are_counted(text, found):
-    spots = search(lattice(text), Pattern(r"\d{3}"))
-    assert [(s.match.value, s.gaps, s.lookalikes) for s in spots] == [found] * bool(found)
+    spans = search(lattice(text), Pattern(r"\d{3}"))
+    assert [(s.match.value, s.gaps, s.lookalikes) for s in spans] == [found] * bool(found)
 
 
 def test_a_letter_inside_a_word_is_no_digit():

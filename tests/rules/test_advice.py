@@ -94,4 +94,4 @@ def test_a_countrys_name_gets_its_code(kind, name, code):
 )
 def test_rules_that_nothing_tells_apart(first, second, alike):
     rules = parse_fields([FieldRule("a", **first), FieldRule(**{"name": "b"} | second)])
-    assert indistinguishable(rules) == [("a", rules[1].name)] * alike
+    assert indistinguishable(rules) == [["a", rules[1].name]] * alike

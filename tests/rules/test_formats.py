@@ -247,7 +247,7 @@ def test_every_countrys_postcodes():
             assert strip_separators(value or "") == strip_separators(code), (country, code)
             assert value == code or code.isalnum(), (country, code)
             assert rule.format.value_of(strip_separators(code).lower()) == value
-            assert sum(map(str.isdigit, code)) >= rule.least_digits
+            assert sum(map(str.isdigit, code)) >= rule.min_digits
 
 
 def test_dates_and_amounts_as_cldr_writes_them():

@@ -124,7 +124,7 @@ class PageSearch:
         found = []
         for line, _, places in self._lines(member, rules):
             for place in places:
-                box = self._box(line, place.best.spot.left, place.best.spot.right)
+                box = self._box(line, place.best.span.left, place.best.span.right)
                 found.append((place.rule.name, box, sum(c.probability for _, c in place.ranked)))
         return sorted(found, key=lambda one: -one[2])
 

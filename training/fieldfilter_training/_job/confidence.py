@@ -66,11 +66,11 @@ def examples_on_line(
     for count in range(1, len(looks) + 1):
         line = replace(rated.line, lattices=dict(looks[:count]))
         for (rule, candidates), evidence in evidence_on(line, rated.rules, searches):
-            box, spot = None, candidates[0].spot
+            box, span = None, candidates[0].span
             if layout:
-                own = np.array(line.box(spot.left, spot.right))
+                own = np.array(line.box(span.left, span.right))
                 box = Box(*layout.page_boxes(own)[0].tolist())
-            fields = [Field(rule.name, one.spot.match.value, box) for one in candidates]
+            fields = [Field(rule.name, one.span.match.value, box) for one in candidates]
             right = judge(fields, true, [rule], numbers).right
             if True in right or right[0] is not None:
                 yield Example(evidence, right.index(True) if True in right else None)
