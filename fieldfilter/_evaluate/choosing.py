@@ -1,10 +1,7 @@
 """Rate the members on documents, and choose one and its thresholds: all that `select` does."""
 
-import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-
-import numpy as np
 
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._evaluate.acceptance import (
@@ -20,17 +17,12 @@ from fieldfilter._evaluate.evaluate import (
     run_trials,
     summarise,
 )
-from fieldfilter._evaluate.grounds import check_corrected
-from fieldfilter._evaluate.metrics import TRUE
 from fieldfilter._evaluate.pipelines import Thresholds, thresholds_of
 from fieldfilter._evaluate.policy import Policy
-from fieldfilter._evaluate.risk import Outcomes
 from fieldfilter._evaluate.thresholds import untested_threshold
 from fieldfilter._evaluate.trial import Tally, Trial
 from fieldfilter._evaluate.truth import Item, Truth
 from fieldfilter._types import Progress
-
-log = logging.getLogger("fieldfilter")
 
 
 @dataclass(frozen=True)
@@ -62,7 +54,6 @@ def select(
     rules, max_error, ids = [rule.rule for rule in trial.rules], policy.max_error, trial.pool.ids
     thresholds = dict(thresholds_of(rules) if thresholds is None else thresholds)
     if max_error is not None:
-        check_corrected(truth)
         thresholds = {rule.name: untested_threshold(max_error) for rule in rules} | thresholds
     trial = replace(trial, pipeline=for_rating(trial.pipeline, max_error, thresholds))
     items = _counted(truth.items, progress) if progress else truth.items
@@ -74,12 +65,6 @@ def select(
     except FieldFilterError as error:
         choice, failure = Policy(metric="f1").choose(figures), error
     thresholds |= choice.thresholds or {}
-    if max_error is not None and truth.review_table and _is_own_reading(tallies):
-        log.warning(
-            "%s agrees with every value that was read; unless each was checked against its scan, "
-            "the error and its bound mean nothing",
-            truth.review_table,
-        )
     return Selection(
         choice.id,
         choice.reason,
@@ -91,15 +76,6 @@ def select(
         trial,
         tallies,
     )
-
-
-def _is_own_reading(tallies: Sequence[Tally]) -> bool:
-    """Whether a member reads just what the truth says. A CSV has no checksum to go by."""
-    found = Outcomes.joined(tally.outcomes for tally in tallies)
-    true = sum(tally.counts[0, :, TRUE].sum() for tally in tallies)
-    disputed = found.member[found.eligible & ~found.right]
-    complete = np.flatnonzero(np.bincount(found.member, found.right) == true)
-    return bool(np.setdiff1d(complete, disputed).size)
 
 
 def _counted(items: Sequence[Item], progress: Progress) -> Iterator[Item]:

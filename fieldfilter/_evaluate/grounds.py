@@ -6,9 +6,6 @@ from fieldfilter._errors import FieldFilterError
 from fieldfilter._evaluate.evaluate import keyed_counts
 from fieldfilter._evaluate.trial import Tally
 from fieldfilter._evaluate.truth import Truth
-from fieldfilter._evaluate.uncorrected import is_uncorrected_workbook
-from fieldfilter._io.datasets.problems import MAX_LABEL_BYTES
-from fieldfilter._io.files import read_limited
 
 
 def check_grounds(truth: Truth, tallies: Sequence[Tally]) -> None:
@@ -22,14 +19,3 @@ def check_grounds(truth: Truth, tallies: Sequence[Tally]) -> None:
         )
     if not any(tally.outcomes.right.any() for tally in tallies):
         raise FieldFilterError("no member is set: none read any value rightly; check the reader")
-
-
-def check_corrected(truth: Truth) -> None:
-    """Refuse to choose thresholds by what the pipeline itself has read."""
-    table = truth.review_table
-    if table and is_uncorrected_workbook(read_limited(table, MAX_LABEL_BYTES)):
-        raise FieldFilterError(
-            f"{table}: nobody has corrected this review table, so it would show no "
-            "error at any threshold. Check every value against its scan; if all are right, "
-            'change one cell of `needs review` to "checked"'
-        )

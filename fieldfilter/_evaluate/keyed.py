@@ -1,17 +1,19 @@
-"""Read the values that operators keyed, or corrected in a review table."""
+"""Read the values that operators keyed, or checked in a review table."""
 
 import logging
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from fieldfilter._errors import FieldFilterError
+from fieldfilter._evaluate.checked import Review, ReviewColumns, merged, sample_weights
 from fieldfilter._evaluate.keyed_cells import cell_values, is_absent
-from fieldfilter._io.datasets.names import ScanIndex, as_macintosh
+from fieldfilter._io.datasets.names import ScanIndex
 from fieldfilter._io.datasets.problems import MOST_SHOWN, raise_problems
 from fieldfilter._io.page_numbers import parse_pages
 from fieldfilter._io.tables import column_key, read_rows
@@ -21,10 +23,9 @@ log = logging.getLogger("fieldfilter")
 
 EATEN_ZERO = "a spreadsheet has probably dropped a leading zero; format the column as text"
 _NOT_FIELDS = "image", "page", "writer"
-_REVIEW_COLUMNS, _REVIEW_SUFFIX = ("needs_review", "reason"), re.compile("_(confidence|crop)$")
-_DOCUMENT_COLUMNS = "pages", "form"  # unless a field has that name
 _RANGE = re.compile(r"\d\s*(to|[-–;]|\.\.)\s*\d", re.IGNORECASE)
 _FOOTER = re.compile(r"[^\d./\\]+")  # such as "Total", which no scanner would call a file
+_KEYED = Review("flagged", None, is_marked=True, is_changed=False)  # a row of a plain table
 
 
 @dataclass
@@ -34,112 +35,20 @@ class KeyedScan:
     writer: str | None = None
     values: list[tuple[str, str]] = field(default_factory=list)  # (field, value)
     pages: tuple[int, ...] = ()  # the document's; none for the whole file
+    weight: float = 1.0  # see `sample_weights`
 
 
 @dataclass(frozen=True)
 class KeyedTable:
     fields: list[str]
-    scans: list[KeyedScan]
+    scans: list[KeyedScan]  # those whose rows are truth
     unmatched: list[str]  # image names that are not among the scans
-    is_review_table: bool = False
 
 
-class _Entry(NamedTuple):
-    """What one row says."""
-
+class _Row(NamedTuple):
     where: str
-    page: int | None
-    pages: str  # the cell
-    writer: str | None
-    values: tuple[tuple[str, str], ...]
-
-
-class _Header:
-    def __init__(self, cells: list[str], rules: Sequence[CompiledRule] | None) -> None:
-        known = {column_key(as_macintosh(rule.name)): rule for rule in rules or ()}
-        known |= {column_key(rule.name): rule for rule in rules or ()}
-        # A wrapped cell may have a remark in brackets under the name.
-        names = [" ".join(re.sub(r"(?s)\n\s*\(.*\)\s*$", "", cell).split()) for cell in cells]
-        # An apostrophe is what keeps a spreadsheet from taking a name for a formula.
-        names = [name if column_key(name) in known else name.removeprefix("'") for name in names]
-        self.keys = [column_key(name) for name in names]
-        self.is_review_table = "needs_review" in self.keys
-        self.fields: dict[int, tuple[str, CompiledRule | None]] = {}
-        for position, key in enumerate(self.keys):
-            if key in known and key not in _NOT_FIELDS:
-                self.fields[position] = known[key].name, known[key]
-            elif rules is None and self._is_field(key):
-                self.fields[position] = names[position], None
-        self.has_pages = "pages" in self.keys and self.keys.index("pages") not in self.fields
-        self.problems = [
-            f"two columns are named {key!r}" for key in _NOT_FIELDS if self.keys.count(key) > 1
-        ]
-        if not self.fields:
-            wanted = f" named {' or '.join(s.name for s in rules)}" if rules else ""
-            self.problems.append(f"no column of values{wanted}; the header has {', '.join(names)}")
-
-    def _is_field(self, key: str) -> bool:
-        about = _REVIEW_SUFFIX.sub("", key)
-        is_remark = key in _REVIEW_COLUMNS or (about != key and about in self.keys)
-        if key in _DOCUMENT_COLUMNS and self.is_review_table:
-            return f"{key}_confidence" in self.keys
-        return bool(key) and key not in _NOT_FIELDS and not is_remark
-
-
-class _Table:
-    """Takes a table's rows in turn, and keeps only those that may be about the scans."""
-
-    def __init__(self, header: _Header, index: ScanIndex) -> None:
-        self._header, self._index = header, index
-        self.entries: dict[str, list[_Entry]] = defaultdict(list)  # by image name
-        self.unmatched: dict[str, None] = {}
-        self.footer: set[str] = set()  # those of them that are mere words, below the last scan
-        self.problems = list(header.problems)
-        self.misfits: list[str] = []
-
-    def add(self, where: str, row: list[str]) -> None:
-        cells = dict(zip(self._header.keys, map(str.strip, row), strict=False))
-        image = cells.get("image", "")
-        if image.casefold() == "image":
-            return  # the header again, where two exports were joined
-        try:
-            if any(cell.strip() for cell in row[len(self._header.keys) :]):
-                raise FieldFilterError("more cells than the header has; is a quote missing?")
-            # A file that could not be read has empty cells, though it may well hold fields.
-            has_failed = cells.get("reason", "").casefold().startswith("failed:")
-            own = (row[position] for position in self._header.fields if position < len(row))
-            has_values = not all(map(is_absent, own))
-            if has_failed and not has_values:
-                return
-            if image and not self._index.has_file_name(image):
-                if "." in image or sum(bool(cell.strip()) for cell in row) > 1:
-                    self.unmatched[image] = None  # and not a heading or a remark
-                    if _FOOTER.fullmatch(image):
-                        self.footer.add(image)
-                return
-            if not image and has_values:
-                raise FieldFilterError("values, but no image; if it is a row of totals, delete it")
-            values = self._values(where, row)
-            page, writer = _page(cells.get("page", "")), cells.get("writer") or None
-            pages = cells.get("pages", "") if self._header.has_pages else ""
-        except FieldFilterError as error:
-            self.problems.append(f"{where}: {error}")
-            return
-        if image:
-            self.footer.clear()
-            self.entries[image].append(_Entry(where, page, pages, writer, values))
-
-    def _values(self, where: str, row: list[str]) -> tuple[tuple[str, str], ...]:
-        values = []
-        for position, (name, rule) in self._header.fields.items():
-            try:
-                for value in cell_values(row[position] if position < len(row) else "", rule):
-                    values.append((name, value))
-                    if rule and not rule.fits_loosely(value):
-                        self.misfits.append(f"{where}: {value!r} does not fit the field {name}")
-            except FieldFilterError as error:
-                self.problems.append(f"{where}, {name}: {error}")
-        return tuple(values)
+    cells: list[str]
+    review: Review
 
 
 def read_keyed(
@@ -148,77 +57,161 @@ def read_keyed(
     rules: Sequence[CompiledRule] | None,
     roots: Iterable[str | os.PathLike[str]] = (),
 ) -> KeyedTable:
-    """The columns of `rules`, or every column of values where there are none to go by.
+    """The truth in a table: the columns of `rules`, or without rules every column of values.
 
-    `roots` are the folders in which the scans were found.
+    `roots` are the folders in which the `scans` were found.
     """
-    index = ScanIndex(scans, roots)
     rows = read_rows(path)
-    header = _Header(next(rows)[1], rules)
-    table = _Table(header, index)
-    for where, row in rows:
-        table.add(where, row)
-
-    problems = table.problems
-    unmatched = [image for image in table.unmatched if image not in table.footer]
-    matches = index.match(table.entries)
-    by_scan: dict[Path, list[_Entry]] = defaultdict(list)
-    for image, entries in table.entries.items():
-        match = matches.get(image)
-        if match is None:
-            unmatched.append(image)
-        elif isinstance(match, FieldFilterError):
-            problems.append(f"{entries[0].where}: {match}")
-        else:
-            by_scan[match] += entries
-    has_documents = header.is_review_table or _names_pages(by_scan.values())
+    table = _Table(next(rows)[1], rules)
+    by_scan, unmatched = table.by_scan(rows, ScanIndex(scans, roots))
+    has_documents = bool(table.reviewed) or table.names_pages(by_scan.values())
+    parts = [part for scan in by_scan for part in table.parts(scan, by_scan[scan], has_documents)]
+    reviews = [merged([row.review for row in rows]) for _, rows in parts]
     keyed = []
-    for scan, entries in by_scan.items():
-        try:
-            keyed += _parts_of(scan, entries, has_documents)
-        except FieldFilterError as error:
-            problems.append(str(error))
+    for (scan, part), review, weight in zip(parts, reviews, sample_weights(reviews), strict=True):
+        if review.is_truth:
+            scan.values, scan.weight = [pair for row in part for pair in table.values(row)], weight
+            keyed.append(scan)
+
+    problems = list(dict.fromkeys(table.problems))
     if not keyed and not problems:
         example = f", such as {unmatched[0]!r}," if unmatched else ""
-        problems.append(f"none of its rows{example} names one of the scans")
-    raise_problems(path, list(dict.fromkeys(problems)))
+        problems.append(
+            "nobody has checked a row; compare each that needs review with its scan, correct it, "
+            "and put an x under `checked`"
+            if parts
+            else f"none of its rows{example} names one of the scans"
+        )
+    raise_problems(path, problems)
+    if left := sum(review.verdict != "passed" and not review.is_truth for review in reviews):
+        log.warning("%s: %d row(s) for review have no x under `checked`: left out", path, left)
     for misfit in table.misfits[:MOST_SHOWN]:
         log.warning("%s, %s, so it counts as missed", path, misfit)
     if more := len(table.misfits[MOST_SHOWN:]):
         log.warning("%s: %d more values do not fit their fields", path, more)
-    fields = list(dict.fromkeys(name for name, _ in header.fields.values()))
-    return KeyedTable(fields, keyed, unmatched, header.is_review_table)
+    return KeyedTable(list(dict.fromkeys(n for n, _ in table.fields.values())), keyed, unmatched)
 
 
-def _names_pages(scans: Iterable[Sequence[_Entry]]) -> bool:
-    """Whether the column `pages` says which they are. One plain number a file says how many."""
-    cells = [{entry.pages for entry in entries} - {""} for entries in scans]
-    return any(len(own) > 1 or any(map(_RANGE.search, own)) for own in cells)
+class _Table:
+    """Reads the rows under one header, and gathers what is wrong with them."""
 
+    def __init__(self, header: list[str], rules: Sequence[CompiledRule] | None) -> None:
+        known = {column_key(rule.name): rule for rule in rules or ()}
+        # A wrapped cell may have a remark in brackets under the name.
+        names = [" ".join(re.sub(r"(?s)\n\s*\(.*\)\s*$", "", cell).split()) for cell in header]
+        # An apostrophe is what keeps a spreadsheet from taking a name for a formula.
+        names = [name if column_key(name) in known else name.removeprefix("'") for name in names]
+        self.keys = [column_key(name) for name in names]
+        self.reviewed = ReviewColumns(names) if {"needs_review", "as_read"} & {*self.keys} else None
+        remarks = self.reviewed.remarks if self.reviewed and rules is None else ()
+        self.fields = {
+            place: (known[key].name, known[key]) if key in known else (names[place], None)
+            for place, key in enumerate(self.keys)
+            if (key in known if rules else key) and key not in _NOT_FIELDS and place not in remarks
+        }
+        self._places = {key: n for n, key in enumerate(self.keys) if n not in self.fields}
+        self.misfits: list[str] = []
+        self.problems = [
+            f"two columns are named {key!r}" for key in _NOT_FIELDS if self.keys.count(key) > 1
+        ]
+        if not self.fields:
+            wanted = f" named {' or '.join(rule.name for rule in rules)}" if rules else ""
+            self.problems.append(f"no column of values{wanted}; the header has {', '.join(names)}")
 
-def _parts_of(scan: Path, entries: Sequence[_Entry], has_documents: bool) -> list[KeyedScan]:
-    """The whole file, its pages or its documents, each with the values of all its rows."""
-    parts: dict[tuple[int | None, tuple[int, ...]], KeyedScan] = {}
-    taken: set[int] = set()
-    for entry in entries:
+    @contextmanager
+    def _noting(self, where: str) -> Iterator[None]:
         try:
-            pages = parse_pages(entry.pages) if has_documents and entry.page is None else ()
+            yield
         except FieldFilterError as error:
-            raise FieldFilterError(f"{entry.where}: {error}") from None
-        if (entry.page, pages) not in parts:
-            own = set(pages) if entry.page is None else {entry.page}
-            if parts and not (own and taken):
-                raise FieldFilterError(f"{scan.name} has rows both with and without a page")
-            if own & taken:
-                raise FieldFilterError(
-                    f"{entry.where}: page {min(own & taken)} of {scan.name} is in two documents"
-                )
-            taken |= own
-            parts[entry.page, pages] = KeyedScan(scan, entry.page, pages=pages)
-        part = parts[entry.page, pages]
-        part.writer = part.writer or entry.writer
-        part.values += entry.values
-    return list(parts.values())
+            self.problems.append(f"{where}: {error}")
+
+    def _cell(self, cells: list[str], key: str) -> str:
+        return cells[self._places[key]].strip() if key in self._places else ""
+
+    def by_scan(
+        self, rows: Iterable[tuple[str, list[str]]], index: ScanIndex
+    ) -> tuple[dict[Path, list[_Row]], list[str]]:
+        """Each scan's rows, and the names in rows of truth that match no scan."""
+        by_image: dict[str, list[_Row]] = defaultdict(list)
+        unmatched: dict[str, None] = {}
+        footer: set[str] = set()  # those of them that are mere words, below the last scan
+        for where, cells in rows:
+            cells += [""] * (len(self.keys) - len(cells))
+            image, is_csv = self._cell(cells, "image"), where.startswith("line")
+            if image.casefold() == "image":
+                continue  # the header again, where two exports were joined
+            with self._noting(where):
+                if _count_filled(cells[len(self.keys) :]):
+                    raise FieldFilterError("more cells than the header has; is a quote missing?")
+                review = self.reviewed.review(cells, is_csv) if self.reviewed else _KEYED
+                has_values = not all(is_absent(cells[place]) for place in self.fields)
+                if review.verdict == "failed" and not has_values:
+                    continue  # a file that could not be read may well hold fields
+                if not image and has_values:
+                    raise FieldFilterError(
+                        "values, but no image; if it is a row of totals, delete it"
+                    )
+                if image and index.has_file_name(image):
+                    footer.clear()
+                    by_image[image].append(_Row(where, cells, review))
+                elif image and review.is_truth and ("." in image or _count_filled(cells) > 1):
+                    unmatched[image] = None  # and not a heading or a remark
+                    footer.update([image] if _FOOTER.fullmatch(image) else ())
+
+        by_scan: dict[Path, list[_Row]] = defaultdict(list)
+        matches = index.match(by_image)
+        for image, image_rows in by_image.items():
+            match = matches.get(image)
+            if isinstance(match, FieldFilterError):
+                self.problems.append(f"{image_rows[0].where}: {match}")
+            elif match is not None:
+                by_scan[match] += image_rows
+            elif any(row.review.is_truth for row in image_rows):
+                unmatched[image] = None
+        return by_scan, [image for image in unmatched if image not in footer]
+
+    def names_pages(self, scans: Iterable[Sequence[_Row]]) -> bool:
+        """Whether the column `pages` says which they are. One plain number a file says how many."""
+        cells = [{self._cell(row.cells, "pages") for row in rows} - {""} for rows in scans]
+        return any(len(texts) > 1 or any(map(_RANGE.search, texts)) for texts in cells)
+
+    def parts(
+        self, scan: Path, rows: Sequence[_Row], has_documents: bool
+    ) -> list[tuple[KeyedScan, list[_Row]]]:
+        """The whole file, its pages or its documents, each with its rows."""
+        parts: dict[tuple[int | None, tuple[int, ...]], tuple[KeyedScan, list[_Row]]] = {}
+        taken: set[int] = set()
+        for row in rows:
+            with self._noting(row.where):
+                page = _page(self._cell(row.cells, "page"))
+                is_document = has_documents and page is None
+                pages = parse_pages(self._cell(row.cells, "pages")) if is_document else ()
+                if (page, pages) not in parts:
+                    covered = set(pages) if page is None else {page}
+                    if parts and not (covered and taken):
+                        raise FieldFilterError(f"{scan.name} has rows both with and without a page")
+                    if twice := covered & taken:
+                        raise FieldFilterError(
+                            f"page {min(twice)} of {scan.name} is in two documents"
+                        )
+                    taken |= covered
+                    parts[page, pages] = KeyedScan(scan, page, pages=pages), []
+                part, part_rows = parts[page, pages]
+                part.writer = part.writer or self._cell(row.cells, "writer") or None
+                part_rows.append(row)
+        return list(parts.values())
+
+    def values(self, row: _Row) -> Iterator[tuple[str, str]]:
+        for place, (name, rule) in self.fields.items():
+            with self._noting(f"{row.where}, {name}"):
+                for value in cell_values(row.cells[place], rule):
+                    if rule and not rule.fits_loosely(value):
+                        self.misfits.append(f"{row.where}: {value!r} does not fit the field {name}")
+                    yield name, value
+
+
+def _count_filled(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
 
 
 def _page(cell: str) -> int | None:

@@ -38,6 +38,7 @@ class Item:
     writer: str | None = None
     numbers: Sequence[Number] = ()  # all that have a box, whether they are fields or not
     pages: tuple[int, ...] = ()  # the document's; none for the whole file
+    weight: float = 1.0  # in the figures of error; 0 outside a random sample
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,6 @@ class Truth:
     names: list[str]  # the fields that are rated
     items: list[Item]
     errors: list[str]
-    review_table: Path | None = None  # where the values began as the pipeline's own reading
 
 
 class Judgement(NamedTuple):
@@ -140,9 +140,9 @@ def read_truth(
         fields = true_fields(scan.values, rules or ())
         if scan.index is None:  # in a document, a value counts once
             fields = list(dict.fromkeys(fields))
-        items.append(Item(scan.path, scan.index, fields, scan.writer, pages=scan.pages))
+        items.append(Item(scan.path, scan.index, fields, scan.writer, (), scan.pages, scan.weight))
     errors = [f"{table}: {name!r} is not among the scans" for name in keyed.unmatched]
-    return Truth(keyed.fields, items, errors, table if keyed.is_review_table else None)
+    return Truth(keyed.fields, items, errors)
 
 
 def labelled_items(pages: Sequence[LabelledPage], rules: Sequence[CompiledRule]) -> list[Item]:

@@ -14,7 +14,7 @@ from fieldfilter._evaluate.evaluate import (
     prepare,
     run_trials,
 )
-from fieldfilter._evaluate.grounds import check_corrected, check_grounds
+from fieldfilter._evaluate.grounds import check_grounds
 from fieldfilter._evaluate.pipelines import is_stock, rules_of, thresholds_of
 from fieldfilter._evaluate.policy import Choice, Policy
 from fieldfilter._evaluate.thresholds import percent, untested_threshold
@@ -116,8 +116,6 @@ def _rate(trial: Trial, config: Config, still_wanted: Callable[[], bool]) -> lis
     trial, truth = prepare(
         trial.pool, context.data, context.truth, trial.pipeline, fields, split=trial.split
     )
-    if config.policy.max_error is not None:
-        check_corrected(truth)
     tallies, errors = run_trials(trial, truth, takewhile(lambda _: still_wanted(), truth.items))
     for error in errors:
         log.warning("%s", error)

@@ -193,12 +193,11 @@ def test_a_stored_config_with_fields_still_finds_them():
 
 
 @pytest.mark.parametrize("name", ["review.csv", "review.xlsx"])
-def test_a_stored_review_table_opens_whole(name):
+def test_a_stored_review_table_gives_its_flagged_rows(name):
     scans = [SAMPLES / "letterhead.png", LETTER]
     keyed = read_keyed(STORED_2 / name, scans, None, [SAMPLES])
     assert keyed.fields == ["customer", "postcode", "phone"]
     assert {scan.path.name: dict(scan.values) for scan in keyed.scans} == {
-        "letterhead.png": {"customer": "43703354", "phone": "+12625550147"},
         "letter-1.png": {"customer": "17432483", "phone": "+17835550187"},
     }
 

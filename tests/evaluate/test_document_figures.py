@@ -1,11 +1,9 @@
 """What `select` counts as a document, a group and a copy, and the truth that it refuses."""
 
 import json
-import tomllib
 from dataclasses import replace
 
 import numpy as np
-import openpyxl
 import pytest
 from PIL import Image
 
@@ -15,7 +13,6 @@ from fieldfilter._evaluate.choosing import select
 from fieldfilter._evaluate.evaluate import prepare
 from fieldfilter._evaluate.policy import Policy
 from fieldfilter._pool.pool import Pool
-from helpers import LETTER, SAMPLES
 from ledger import CLEAN, SMUDGED
 from unique import unique
 
@@ -160,42 +157,3 @@ def test_a_loose_bound_is_said_first(select_ledger, tmp_path, as_json):
     assert warning in errors if as_json else output.startswith(warning)
     html = (tmp_path / "r.html").read_text()
     assert html.index(warning) < html.index("<table")
-
-
-@pytest.fixture
-def inbox(tmp_path):
-    """Three letters in one file, and a config that splits it."""
-    (tmp_path / "inbox").mkdir()
-    first, *others = (Image.open(SAMPLES / f"letter-{n}.png") for n in (1, 2, 3))
-    first.save(tmp_path / "inbox" / "batch.tif", save_all=True, append_images=others)
-    (tmp_path / "f.toml").write_text(
-        'pool = "pool"\n[select]\nmember = "good"\n[documents]\nsplit = 1\n'
-        "[fields.zip]\nrequired = true\nsingle = true\n"
-    )
-    return tmp_path / "inbox"
-
-
-def test_a_workbook_of_split_documents_is_truth_once_corrected(cli, pool, inbox, tmp_path):
-    config, table = tmp_path / "f.toml", tmp_path / "review.xlsx"
-    assert cli("extract", inbox, "--config", config, "--table", table)[0] == 0
-    command = "select", inbox, "--truth", table, "--max-error", 0.6, "--write", config, "--json"
-    before = config.read_text()
-    status, _, errors = cli(*command)
-    assert (status, config.read_text()) == (1, before)
-    assert "review.xlsx: nobody has corrected" in errors
-
-    book = openpyxl.load_workbook(table)
-    book.active["B3"] = "99999"
-    book.save(table)
-    status, output, _ = cli(*command)
-    seen = json.loads(output)["acceptance"]
-    assert (status, seen["documents"], seen["true"]) == (0, 3, 3)
-    assert seen["accepted"] - seen["wrong"] == 2
-    assert tomllib.loads(config.read_text())["documents"] == {"split": 1}
-
-
-def test_a_csv_that_only_repeats_the_reading_gets_a_warning(cli, pool, tmp_path, caplog):
-    flags, table = ("--pool", pool, "--field", "zip"), tmp_path / "review.csv"
-    cli("extract", LETTER, *flags, "--table", table)
-    errors = cli("select", LETTER, *flags, "--truth", table, "--max-error", 0.6)[2]
-    assert "agrees with every value that was read" in errors + caplog.text

@@ -16,9 +16,9 @@ def read(tmp_path, lines, fields=("zip",), scans=("a.pdf", "b.pdf")):
 def test_a_review_table_gives_a_document_a_row(tmp_path, fields):
     lines = [
         "image,zip,zip confidence,needs review,reason,pages,form",
-        "a.pdf,11111,0.9,no,,0 to 1,reply",
-        "a.pdf,22222,0.9,no,,3,",
-        "a.pdf,33333,0.9,no,,3.0,",
+        "a.pdf,11111,0.9,yes,,0 to 1,reply",
+        "a.pdf,22222,0.9,yes,,3,",
+        "a.pdf,33333,0.9,yes,,3.0,",
         "mail.eml,,,yes,failed: an e-mail is no scan,,",
     ]
     table = read(tmp_path, lines, fields)
@@ -45,7 +45,7 @@ def test_a_count_of_pages_is_told_from_their_numbers(tmp_path, rows, pages):
 def test_a_field_keeps_its_column_whatever_its_name(tmp_path, fields):
     names = "form", "pages", "'-tel"
     header = ",".join(f"{name},{name} confidence" for name in names)
-    lines = [f"image,{header},needs review,reason", "a.pdf,12,1,34,1,56,1,no,"]
+    lines = [f"image,{header},needs review,reason", "a.pdf,12,1,34,1,56,1,yes,"]
     (scan,) = read(tmp_path, lines, fields).scans
     assert (scan.pages, scan.values) == ((), [("form", "12"), ("pages", "34"), ("-tel", "56")])
 

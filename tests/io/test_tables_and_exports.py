@@ -106,7 +106,6 @@ def test_a_corrected_review_table_is_truth(tmp_path, save, fields):
     phones = [("phone", "+33199001234"), ("phone", "+33199001235")]
     assert values_of(tmp_path, save([line.split("|") for line in lines]), scans, fields) == {
         "=a.png": [("zip", "01234"), ("zip", "76801"), *phones],
-        "empty.png": [],
         "keyed.png": [("zip", "76801")],
     }
 
@@ -163,13 +162,6 @@ def test_a_date_cell_and_an_amount(tmp_path):
     found = values_of(tmp_path, as_workbook(rows, "d-mmm"), fields=fields)["a.png"]
     keys = [rule.normalise(value) for rule, (_, value) in zip(fields, found, strict=True)]
     assert keys == ["20160105", "1250.50"]
-
-
-@pytest.mark.parametrize("name", ["café.png", "reçu à Zoë.png", "Müller/lettre n°1.png"])
-def test_csv_macintosh(tmp_path, name):
-    content = f"image;Numéro\r{name};75\xa0001\r".encode("mac_roman")
-    found = values_of(tmp_path, content, [name, "cafe.png"], parse_fields(r"numéro=\d{5}"))
-    assert found == {Path(name).name: [("numéro", "75 001")]}
 
 
 @pytest.mark.parametrize(

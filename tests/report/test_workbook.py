@@ -87,7 +87,9 @@ def test_odd_names_come_back_as_truth(tmp_path, suffix):
         os.fsdecode(b"-\xe9.png"),
     ]
     rules = [FieldRule("-tel", r"\d{4}")]
-    queue = [QueuedDocument(Document(name, (0,), (Field("-tel", "0123"),))) for name in names]
+    queue = [
+        QueuedDocument(Document(name, (0,), (Field("-tel", "0123"),), ("?",))) for name in names
+    ]
     table = tmp_path / f"t{suffix}"
     table.write_bytes(
         as_csv(queue, rules) if suffix == ".csv" else as_workbook(queue, rules, Path())

@@ -8,10 +8,8 @@ from fieldfilter._config.config import Config, parse_config, parse_document, rea
 from fieldfilter._config.edit import with_member
 from fieldfilter._decode.extractor import Extractor, forms_of
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._evaluate.grounds import check_corrected
 from fieldfilter._evaluate.keyed import read_keyed
 from fieldfilter._evaluate.policy import Policy
-from fieldfilter._evaluate.truth import Truth
 from fieldfilter._io.pages.read import find_scans
 from fieldfilter._live.active import Active
 from fieldfilter._live.plan import make_plan
@@ -67,7 +65,6 @@ def read_inputs(request: Request, ask_country: AskCountry) -> Inputs:
     rules = parse_fields(fields)
     forms = forms_of(Extractor(rules, second_opinion=config.second_opinion, forms=config.forms))
     keyed = read_keyed(table, scans, rules, request.paths)
-    check_corrected(Truth(keyed.fields, [], [], table if keyed.is_review_table else None))
     new, errors = documents_of(keyed)
     errors += [f"{table}: {name!r} is not among the scans" for name in keyed.unmatched]
 
