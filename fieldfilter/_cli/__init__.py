@@ -31,5 +31,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         if isinstance(error, BrokenPipeError):
             return _PIPE_CLOSED
-        complain(f"{error.filename or 'output'}: {describe(error)}")
+        complain(f"{error.filename or 'standard output'}: {describe(error)}")
         return FAILED

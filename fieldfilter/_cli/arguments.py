@@ -11,6 +11,11 @@ from fieldfilter._evaluate.policy import METRICS
 from fieldfilter._io.pages.read import MAX_PAGES
 from fieldfilter._pool.manifest import METHODS
 
+_ABOUT = (
+    "Read postcodes, phones, dates, amounts, codes and ticked boxes from handwritten forms and "
+    "letters, and say which documents need no person. Start with `extract`."
+)
+
 
 def _ranged(kind: Any, low: float, high: float) -> Callable[[str], Any]:
     def parse(text: str) -> Any:
@@ -32,9 +37,7 @@ def _split(text: str) -> str | int:
 
 def build_parser() -> argparse.ArgumentParser:
     # Without abbreviations, a flag added later cannot break a user's script.
-    parser = argparse.ArgumentParser(
-        "fieldfilter", description="Find the digits in handwritten letters.", allow_abbrev=False
-    )
+    parser = argparse.ArgumentParser("fieldfilter", description=_ABOUT, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=version("fieldfilter"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
@@ -43,15 +46,15 @@ def build_parser() -> argparse.ArgumentParser:
         added.set_defaults(run=run)
         return added
 
-    _batch(command("filter", batch.run_filter, "score the components of scans, and find regions"))
-    _extract(_batch(command("extract", batch.run_extract, "read fields from scans")))
-    _learn(command("learn", learn.run, "learn forms, reading and thresholds from keyed history"))
-    _select(command("select", select.run, "rate the members in a pipeline, and choose one"))
+    _extract(command("extract", batch.run_extract, "read scans, and say which need review"))
+    _learn(command("learn", learn.run, "learn forms and handwriting from values that people keyed"))
+    _select(command("select", select.run, "measure errors on keyed values, and set thresholds"))
+    _show(command("show", show.run, "check a config, or list the filters in a pool of models"))
+    _batch(command("filter", batch.run_filter, "find the digits in scans, without reading them"))
     _label(command("label", training.run_label, "make training data from keyed values"))
     _train(command("train", training.run_train, "train a pool, and publish it if it is no worse"))
     rollback = command("rollback", training.run_rollback, "go back to a pool's previous version")
     rollback.add_argument("folder", type=Path, metavar="DIR")
-    _show(command("show", show.run, "list a pool's members, or check a config"))
     return parser
 
 
@@ -109,7 +112,7 @@ def _reading(parser: argparse.ArgumentParser) -> None:
 
 
 def _extract(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
+    add = _batch(parser).add_argument
     _reading(parser)
     add("--min-confidence", type=_ranged(float, 0, 1), metavar="P",
         help="report doubtful fields too, and accept only those this sure")  # fmt: skip

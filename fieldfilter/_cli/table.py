@@ -42,7 +42,11 @@ class ReviewTable:
         if self.is_workbook:
             from fieldfilter._report.workbook import as_workbook  # openpyxl is slow to load
 
-            content = as_workbook(self.queue, self._rules, path.parent)
+            try:
+                content = as_workbook(self.queue, self._rules, path.parent)
+            except OSError as error:  # openpyxl drafts each sheet in the temporary folder
+                cause = f"{describe(error)} in {tempfile.gettempdir()}"
+                raise FieldFilterError(f"{path}: cannot be written: {cause}") from error
         else:
             content = as_csv(self.queue, self._rules)
         self._outputs.write_table(path, content)

@@ -8,7 +8,7 @@ import shutil
 import stat
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -37,24 +37,19 @@ def read_limited(path: Path, limit: int) -> bytes:
 
 def decode_text(content: bytes) -> str:
     """The text of any file that a person may have saved. Its line ends are left as they are."""
-    if content.isascii() and b"\0" not in content:  # as every manifest is
-        return content.decode().rstrip("\x1a")
-    import chardet  # its models take 25 MB, which a plain service should not pay
+    import chardet  # its models take 25 MB, which a service with no config should not pay
 
-    found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content))
+    found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1)
     text = content.decode(found["encoding"] or "utf-8", "replace")
     # Joined exports keep their byte order marks, and DOS tools end a file with Ctrl-Z.
     return text.replace("\ufeff", "").rstrip("\x1a")
 
 
-def read_text(path: Path, limit: int) -> str:
-    return decode_text(read_limited(path, limit))
-
-
-def read_json(path: Path, limit: int) -> Any:
-    text = read_text(path, limit)
+def read_json(path: Path, limit: int, decode: Callable[[bytes], str | bytes] = bytes) -> Any:
+    """JSON in any form of Unicode. Another program's file may need `decode_text` as `decode`."""
+    content = decode(read_limited(path, limit))
     try:
-        return json.loads(text)
+        return json.loads(content)
     except (ValueError, RecursionError) as error:
         raise FieldFilterError(f"{path}: not valid JSON, or cut short ({error})") from error
 

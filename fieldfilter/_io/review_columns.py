@@ -95,4 +95,4 @@ def is_respelling(cell: str, value: str) -> bool:
         return 2 * abs(shown_number - exact) <= 10 ** (exact.adjusted() - len(number[1] or ""))
     if exact.adjusted() >= EXACT_DIGITS and not number[0].lstrip("+-")[EXACT_DIGITS:].strip("0"):
         return abs(shown_number - exact) < 10 ** (exact.adjusted() + 1 - EXACT_DIGITS)
-    return shown_number == exact and len(cell) <= len(value)  # it drops zeros, and adds none
+    return shown_number == exact and not re.match(r"0\d", cell)  # it never adds a leading zero

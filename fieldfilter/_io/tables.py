@@ -30,6 +30,8 @@ _ROWS_AT_ONCE = 512
 _CHARACTERS_AT_ONCE = 2**16
 _SEPARATORS = "\t;,|"
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_STRICT = b"purl.oclc.org/ooxml"  # its namespace, in which openpyxl finds no sheet
+_ESCAPED = re.compile("_x(00[01][0-9A-F]|005F)_", re.IGNORECASE)  # a control character, or a _
 _LAST_SPACES = re.compile(r" (?<!  ) *+(?=[\r\n]|\Z)")
 _LINE_END = re.compile(r"\r\n?|\n")
 
@@ -61,8 +63,7 @@ def plain(cell: str) -> str:
     if isinstance(cell, NumberCell):
         return cell
     text = unicodedata.normalize("NFKC", cell).strip()
-    text = re.sub(r'^="(.*)"$', r"\1", text).removeprefix("'")
-    return re.sub(r"(?<=\d)Ê(?=\d)", " ", text)  # a Macintosh's no-break space
+    return re.sub(r'^="(.*)"$', r"\1", text).removeprefix("'")
 
 
 def read_rows(path: Path) -> Iterator[tuple[str, list[str]]]:
@@ -98,15 +99,15 @@ def warn_of_other_sheets(path: Path, chosen: Table, fitting: Sequence[Table]) ->
         log.warning("%s: only the sheet %r is read, and not %r", path, chosen.sheet, others[0])
 
 
-def read_tables(content: bytes, most_rows: int = MAX_ROWS) -> list[Table]:
+def read_tables(content: bytes, max_rows: int = MAX_ROWS) -> list[Table]:
     """Every way to read a file. Rows are made one by one, to spare memory."""
     if content.startswith(_OLD_EXCEL):
         raise FieldFilterError("an old or encrypted workbook; save it as .xlsx or CSV")
     if content.startswith(_ZIP):
         return _sheets(content)
     text = decode_text(content)
-    if max(text.count("\n"), text.count("\r")) > most_rows:
-        raise _too_long(most_rows)
+    if max(text.count("\n"), text.count("\r")) > max_rows:
+        raise _too_long(max_rows)
     top = list(islice(_lines(text), _TOP_ROWS))
     with _as_csv():
         # Each line starts afresh, so that a stray quote in a title hides nothing.
@@ -120,8 +121,8 @@ def read_tables(content: bytes, most_rows: int = MAX_ROWS) -> list[Table]:
         ]
 
 
-def _too_long(most_rows: int) -> FieldFilterError:
-    return FieldFilterError(f"more than {most_rows:,} rows; keep only those that are needed")
+def _too_long(max_rows: int) -> FieldFilterError:
+    return FieldFilterError(f"more than {max_rows:,} rows; keep only those that are needed")
 
 
 @contextmanager
@@ -182,9 +183,12 @@ def _sheets(content: bytes) -> list[Table]:
         return openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=results)
 
     with _as_workbook():
-        parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        parts = archive.infolist()
         if sum(part.file_size for part in parts if "media/" not in part.filename) > MAX_BYTES:
             raise FieldFilterError(f"unpacks to over {MAX_BYTES // 2**20} MB; save it as CSV")
+        if "_rels/.rels" in archive.namelist() and _STRICT in archive.read("_rels/.rels"):
+            raise FieldFilterError("a Strict Open XML workbook; save it as a plain .xlsx or CSV")
         titles = [sheet.title for sheet in book(False).worksheets if sheet.sheet_state == "visible"]
     sheets = {title: partial(_sheet_rows, book, title) for title in titles}
     return [
@@ -230,7 +234,8 @@ def _shown(cell: Any) -> str:
     """A number has the zeros that its format shows, such as a ZIP code's "00000"."""
     value = cell.value
     if type(value) not in (int, float):
-        return "" if value is None else str(value)
+        text = "" if value is None else str(value)
+        return _LINE_END.sub("\n", _ESCAPED.sub(lambda code: chr(int(code[1], 16)), text))
     if abs(value) >= 10**EXACT_DIGITS:
         return f"{value:E}"
     # Without literals, colours and conditions. A format may have cases: take the shortest.

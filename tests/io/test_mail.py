@@ -1,8 +1,10 @@
 """Phones' photos, open files, and mail that is no scan."""
 
 import io
+import sys
 import tempfile
 import zipfile
+from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,8 +16,9 @@ from fieldfilter import FieldFilterError, read_pages
 from fieldfilter._io.pages.read import as_page, find_scans
 from helpers import LETTER
 
-FILES = Path(__file__).parent / "files"  # encoded from ADDRESS; the reader has no encoder
+FILES = Path(__file__).parent / "files"  # encoded from ADDRESS
 ADDRESS = Image.open(LETTER).convert("L").crop((0, 480, 700, 680))
+heic = pytest.mark.skipif(not find_spec("pillow_heif"), reason="needs the extra `heic`")
 
 
 def saved(kind, image=ADDRESS, **options):
@@ -41,7 +44,9 @@ def turned_avif():
     return saved("AVIF", ADDRESS.rotate(90, expand=True), exif=exif, speed=10)
 
 
-@pytest.mark.parametrize("photo", [(FILES / "turned.heic").read_bytes, turned_avif])
+@pytest.mark.parametrize(
+    "photo", [pytest.param((FILES / "turned.heic").read_bytes, marks=heic), turned_avif]
+)
 def test_a_phones_photo_is_read_upright_whatever_its_name(photo, tmp_path):
     content = photo()
     (tmp_path / "photo.jpg").write_bytes(content)
@@ -52,10 +57,18 @@ def test_a_phones_photo_is_read_upright_whatever_its_name(photo, tmp_path):
     assert "HEIF" not in Image.OPEN
 
 
+@heic
 def test_each_picture_of_a_heic_file_is_a_page_and_its_thumbnails_are_none():
     first, second = read_pages(FILES / "two.heic")
     assert shows(first, ADDRESS)
     assert shows(second, ADDRESS.rotate(180))
+
+
+def test_without_its_extra_a_heic_file_fails_with_the_remedy(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    monkeypatch.delitem(sys.modules, "fieldfilter._io.pages.heif", raising=False)
+    with pytest.raises(FieldFilterError, match=r"two.heic: .*pip install '.\[heic]'"):
+        as_page(FILES / "two.heic")
 
 
 @pytest.mark.parametrize("kind", ["PDF", "TIFF", "JPEG"])

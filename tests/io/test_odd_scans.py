@@ -163,17 +163,17 @@ def image(pixels, keys=b"", data=None):
     return stream(head + depth + keys, data or pixels.tobytes())
 
 
-def document(drawing, fifth, sixth=b"null", page=b""):
+def document(drawing, fifth, sixth=b"null", page=b"", catalog=b""):
     """A page of 80 × 60 points, which knows objects 5 and 6 as /A and /B."""
     objects = [
-        b"<</Type/Catalog/Pages 2 0 R>>",
+        b"<</Type/Catalog/Pages 2 0 R%s>>" % catalog,
         b"<</Type/Pages/Kids[3 0 R]/Count 1>>",
         b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 80 60]/Contents 4 0 R%s" % page
         + b"/Resources<</XObject<</A 5 0 R/B 6 0 R>>>>>>",
         *(stream(b"", drawing), fifth, sixth),
     ]
     body = b"".join(b"%d 0 obj\n%s\nendobj\n" % pair for pair in enumerate(objects, 1))
-    return b"%PDF-1.5\n" + body + b"trailer<</Root 1 0 R>>\n%%EOF"
+    return b"%PDF-1.5\n" + body + b"trailer<</Root 1 0 R>>\nstartxref\n0\n%%EOF"
 
 
 SCAN, STAMP = b"q 80 0 0 60 0 0 cm /A Do Q ", b"0 g 5 5 20 8 re f "
@@ -197,6 +197,41 @@ FORM = b"/Subtype/Form/BBox[0 0 80 60]"
 def test_a_scan_that_cannot_be_decoded_is_an_error(parts):
     with pytest.raises(FieldFilterError, match="image is damaged"):
         only_page(document(*parts))
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        (SCAN, b"null"),
+        (SCAN + STAMP, b"<<>>"),
+        (b"/C Do", b"null"),
+        (b"/B Do", b"null", stream(FORM, SCAN)),
+    ],
+    ids=["alone", "stamped", "unlisted", "in-a-form"],
+)
+def test_a_scan_that_is_not_in_the_file_is_an_error(parts):
+    for content in (document(*parts), document(*parts).replace(b"5 0 obj", b"9 0 obj")):
+        with pytest.raises(FieldFilterError, match="image is missing"):
+            only_page(content)
+
+
+def test_a_drawing_needs_no_image():
+    assert only_page(document(b"/B Do", b"null", stream(FORM, STAMP))).image.min() == 0
+
+
+ATTACHED = b"/Names<</EmbeddedFiles<</Names[(a.pdf)<</F(a.pdf)/EF<</F 6 0 R>>>>]>>>>"
+XFA = b"/AcroForm<</Fields[]/XFA 6 0 R>>"
+
+
+@pytest.mark.parametrize(
+    ("harmless", "key", "cause"),
+    [(ATTACHED, b"/Collection<<>>", "portfolio"), (XFA, b"/NeedsRendering true", "XFA form")],
+)
+def test_a_placeholder_page_is_not_the_mail(harmless, key, cause):
+    parts = SCAN, image(INK), stream(b"", b"<data/>")
+    assert np.array_equal(only_page(document(*parts, catalog=harmless)).image, INK)
+    with pytest.raises(FieldFilterError, match=cause):
+        only_page(document(*parts, catalog=harmless + key))
 
 
 def test_a_lost_logo_does_not_cost_the_scan():

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import random
+import zipfile
 from datetime import datetime
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from fieldfilter._io.datasets import digits
 from fieldfilter._io.datasets.coco import read_coco
 from fieldfilter._io.datasets.names import ScanIndex
 from fieldfilter._io.datasets.numbers import Number, read_number
-from fieldfilter._io.tables import MAX_ROWS
+from fieldfilter._io.tables import MAX_ROWS, NumberCell, read_tables
 from fieldfilter._rules.compiled import parse_fields
 
 FIELDS = parse_fields(["zip", r"phone=\+\d{11}"])
@@ -162,6 +163,30 @@ def test_a_date_cell_and_an_amount(tmp_path):
     found = values_of(tmp_path, as_workbook(rows, "d-mmm"), fields=fields)["a.png"]
     keys = [rule.normalise(value) for rule, (_, value) in zip(fields, found, strict=True)]
     assert keys == ["20160105", "1250.50"]
+
+
+def test_a_workbooks_escaped_carriage_return_is_a_line_break(tmp_path):
+    rows = [["image_x000D_\n", "zip"], ["a.png_x000D_", "01234_x000D_\n"]]
+    assert values_of(tmp_path, as_workbook(rows)) == {"a.png": [("zip", "01234")]}
+
+
+@pytest.mark.parametrize(
+    ("number", "shown_as", "text"),
+    [(254.125, "0.00", "254.125"), (-12.5, "000.00", "-012.50"), (2e-05, "General", "0.00002")],
+)
+def test_a_workbooks_number_is_marked_as_one(number, shown_as, text):
+    *_, table = read_tables(as_workbook([["image", "sum"], ["a.png", number]], shown_as))
+    assert [(cell, type(cell)) for cell in table.top[-1]] == [("a.png", str), (text, NumberCell)]
+
+
+def test_a_strict_workbook_is_refused_by_that_name():
+    usual, strict = zipfile.ZipFile(io.BytesIO(as_workbook([["image", "zip"]]))), io.BytesIO()
+    names = b"schemas.openxmlformats.org/officeDocument/2006", b"purl.oclc.org/ooxml/officeDocument"
+    with zipfile.ZipFile(strict, "w") as archive:
+        for name in usual.namelist():
+            archive.writestr(name, usual.read(name).replace(*names))
+    with pytest.raises(FieldFilterError, match="Strict Open XML"):
+        read_tables(strict.getvalue())
 
 
 @pytest.mark.parametrize(

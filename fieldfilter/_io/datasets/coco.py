@@ -14,7 +14,7 @@ from fieldfilter._io.datasets.names import USUAL_FOLDERS, ScanIndex
 from fieldfilter._io.datasets.numbers import Number, read_box, read_number
 from fieldfilter._io.datasets.problems import MAX_LABEL_BYTES, raise_problems
 from fieldfilter._io.datasets.schema import Annotation, File, Image, checked
-from fieldfilter._io.files import read_json
+from fieldfilter._io.files import decode_text, read_json
 from fieldfilter._io.pages.metadata import is_stored_sideways
 from fieldfilter._io.pages.read import find_scans, page_at
 from fieldfilter._types import Page
@@ -74,13 +74,13 @@ def _find_labels(source: Path) -> Path:
 
 def _mentions_annotations(path: Path) -> bool:
     try:
-        return "annotations" in read_json(path, MAX_LABEL_BYTES)
+        return "annotations" in read_json(path, MAX_LABEL_BYTES, decode_text)
     except (FieldFilterError, TypeError):
         return False
 
 
 def _read_file(path: Path) -> list[LabelledPage]:
-    content = read_json(path, MAX_LABEL_BYTES)
+    content = read_json(path, MAX_LABEL_BYTES, decode_text)
     try:
         coco = checked(content, File)
     except FieldFilterError as error:

@@ -21,19 +21,8 @@ _ROOTED = re.compile(r"[/\\~]|[a-z][a-z0-9]*:[/\\]", re.I)  # from a root, a dri
 Parts = tuple[str, ...]
 
 
-def as_macintosh(text: str) -> str:
-    """How `text` reads from a "CSV (Macintosh)", whose accents look like other letters."""
-    content = unicodedata.normalize("NFC", text).encode("mac_roman", "replace")
-    return content.decode("cp1252", "replace")
-
-
 # The ways in which a label may write a scan's path, the plainest first.
-_FORMS: tuple[Callable[[Path], str], ...] = (
-    str,
-    lambda scan: str(scan.with_suffix("")),
-    lambda scan: as_macintosh(str(scan)),
-    lambda scan: as_macintosh(str(scan.with_suffix(""))),
-)
+_FORMS: tuple[Callable[[Path], str], ...] = str, lambda scan: str(scan.with_suffix(""))
 
 
 def _split(name: str) -> Parts:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._io.datasets.schema import NEEDS_SHAPE, Annotation, Bbox, checked
-from fieldfilter._rules.format import strip_separators
 
+_DIGITS_ALONE = re.compile(r"[0-9,+\s.\-\u2010-\u2015()\[\]/]+")  # with what may part them
 _TEXT_KEYS = "text", "transcription", "value", "utf8_string", "digit"
 # What a category's name says of its boxes. The first of these that fits decides.
 _SYMBOLS = r"(bar|qr|2d|matrix)[\W_]?code|code[\W_]?(à[\W_])?(barre|qr)|strichcode"
@@ -45,7 +45,7 @@ def read_number(entry: dict[str, Any], category: str, only_category: bool) -> Nu
     if text:
         if not re.search("[0-9]", text):
             return None
-        return number._replace(loose=loose or not re.fullmatch("[0-9,+]+", strip_separators(text)))
+        return number._replace(loose=loose or not _DIGITS_ALONE.fullmatch(text))
     if named(_DENIALS):
         return None
     if named(_NUMBERS):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import BinaryIO
 
-import pi_heif  # used directly: its Pillow plugin would change what the host's Image.open takes
+import pillow_heif  # used directly: its Pillow plugin would change the host's Image.open
 
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._io.pages.pixels import Pixels, check_size, from_image
@@ -16,14 +16,14 @@ _ERRORS = ValueError, EOFError, SyntaxError, RuntimeError
 
 def heif_pages(file: BinaryIO) -> Iterator[Decode]:
     try:
-        images = list(pi_heif.open_heif(file))
+        images = list(pillow_heif.open_heif(file))
     except _ERRORS as error:
         raise FieldFilterError(_DAMAGED) from error
     while images:  # an image keeps its pixels, so each is let go in turn
         yield partial(_page, images.pop(0))
 
 
-def _page(image: pi_heif.HeifImage) -> Pixels:
+def _page(image: pillow_heif.HeifImage) -> Pixels:
     check_size(*image.size)
     try:
         return from_image(image.to_pillow())  # upright already, with its EXIF orientation reset

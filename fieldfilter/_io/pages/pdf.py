@@ -13,6 +13,7 @@ import numpy as np
 import pypdfium2 as pdfium
 
 from fieldfilter._errors import FieldFilterError
+from fieldfilter._io.pages.pdf_structure import Structure
 from fieldfilter._io.pages.pixels import Pixels, check_size, chroma_of
 from fieldfilter._io.pages.raster import ENDS_EARLY, Decode
 
@@ -24,8 +25,8 @@ if hasattr(os, "register_at_fork"):  # or a child could inherit it locked, for e
 # A document keeps every stream that it has parsed, so it is opened again after about this much.
 # Opening takes time by the number of pages, so a fixed count of pages would make time quadratic.
 _BYTES_PER_OPENING = 16 * 2**20
-_USUAL_SCALE, _USUAL_MOST_SIDE = 300 / 72, 5000
-_MOST_SIDE = 8000
+_USUAL_SCALE, _USUAL_MAX_SIDE = 300 / 72, 5000
+_MAX_SIDE = 8000
 # Shares of a page's area.
 _SCAN_SHARE = 0.25  # a smaller image does not decide the resolution
 _LOGO_SHARE = 0.02  # a page is read without an image that is smaller and cannot be decoded
@@ -51,11 +52,23 @@ class _Document:
     """A PDF that is opened again from time to time, to free what PDFium keeps."""
 
     def __init__(self, file: BinaryIO, size: int) -> None:
-        self._file = file
+        self._file, self._structure = file, Structure(file)
         self._open = _open(file)
         self.pages = len(self._open)
         self._per_opening = max(1, self.pages * _BYTES_PER_OPENING // size)
         self._rendered = 0
+
+    def check_not_placeholder(self) -> None:
+        """Both kinds show a page that says to open them in another program."""
+        with _PDFIUM:
+            if pdfium.raw.FPDF_GetFormType(self._open) == pdfium.raw.FORMTYPE_XFA_FULL:
+                raise FieldFilterError(
+                    "an XFA form, which cannot be read; print it to PDF from Adobe Reader"
+                )
+            if self._open.count_attachments() and self._structure.is_portfolio():
+                raise FieldFilterError(
+                    "a PDF portfolio, which cannot be read; save the files in it one by one"
+                )
 
     def render(self, index: int) -> Pixels:
         with _PDFIUM:
@@ -64,7 +77,11 @@ class _Document:
                 self._open, self._rendered = _open(self._file), 0
             self._rendered += 1
             with closing(self._open[index]) as page:
-                return _render(page)
+                objects = list(page.get_objects())
+                images = [_placed(o, page) for o in objects if isinstance(o, pdfium.PdfImage)]
+                if not images and self._structure.lacks_an_image(index):
+                    raise FieldFilterError("the page's image is missing; have the file sent again")
+                return _render(page, images, len(objects))
 
     def close(self) -> None:
         with _PDFIUM:
@@ -79,6 +96,7 @@ def pdf_pages(file: BinaryIO, size: int) -> Iterator[Decode]:
     with _PDFIUM:
         document = _Document(file, size)
     with closing(document):
+        document.check_not_placeholder()
         for index in range(document.pages):
             yield partial(document.render, index)
 
@@ -94,16 +112,14 @@ def _open(file: BinaryIO) -> pdfium.PdfDocument:
     return document
 
 
-def _render(page: pdfium.PdfPage) -> Pixels:
+def _render(page: pdfium.PdfPage, images: list[_Placed], object_count: int) -> Pixels:
     longest = max(page.get_size())
-    objects = list(page.get_objects())
-    images = [_placed(item, page) for item in objects if isinstance(item, pdfium.PdfImage)]
     # A page's stated size is often false, so its scan's pixels decide.
     native = max((image.scale for image in images if image.share > _SCAN_SHARE), default=0)
     # Anything else may be sharper than the scan: patches of text, a mask, a filled field.
-    layered = min(max(native, min(_USUAL_SCALE, _USUAL_MOST_SIDE / longest)), _MOST_SIDE / longest)
-    alone = bool(native) and len(objects) == 1 and not _is_annotated(page)
-    scale = min(native, _MOST_SIDE / longest) if alone else layered
+    layered = min(max(native, min(_USUAL_SCALE, _USUAL_MAX_SIDE / longest)), _MAX_SIDE / longest)
+    alone = bool(native) and object_count == 1 and not _is_annotated(page)
+    scale = min(native, _MAX_SIDE / longest) if alone else layered
 
     colour = _colour(page, scale / 2)
     opaque = cv2.mean(colour)[3] / 255

@@ -13,7 +13,7 @@ from typing import BinaryIO, TypeGuard
 import numpy as np
 from PIL import Image
 
-from fieldfilter._errors import FieldFilterError, describe
+from fieldfilter._errors import FieldFilterError, describe, needs_extra
 from fieldfilter._io.pages.formats import (
     HEAD_BYTES,
     is_other_mail,
@@ -117,7 +117,8 @@ def _decoders(file: BinaryIO, name: str | None) -> Generator[Decode, None, None]
 
         yield from pdf_pages(file, size)
     elif kind == "HEIF":
-        from fieldfilter._io.pages.heif import heif_pages  # likewise
+        with needs_extra("heic", "a HEIC photo"):
+            from fieldfilter._io.pages.heif import heif_pages
 
         yield from heif_pages(file)
     elif kind == "TIFF":
