@@ -1,4 +1,6 @@
-"""Recall, precision and F-measure from counts, with intervals that resample pages."""
+"""Recall, precision and F-measure from counts, and how much of them is luck."""
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -25,6 +27,25 @@ def resampled_sums(counts: np.ndarray) -> np.ndarray:
     groups = len(counts)
     draws = np.random.default_rng(0).multinomial(groups, np.full(groups, 1 / groups), _RESAMPLES)
     return np.tensordot(draws.astype(float), counts, 1)
+
+
+def is_worse(
+    new: np.ndarray,
+    old: np.ndarray,
+    score: Callable[[np.ndarray], np.ndarray] = f_measure,
+    level: float = 0.8,
+) -> bool:
+    """Whether `new` scores under `old` in at least the share `level` of paired resamples.
+
+    Both have a row of counts for each document or writer. `score` takes sums of rows, with any
+    leading axes. By default one row that goes the other way is luck, and two are not.
+
+    >>> right, wrong = [1, 1, 1], [0, 1, 1]
+    >>> [is_worse(np.array([wrong] * n + [right] * (9 - n)), np.ones((9, 3))) for n in (1, 2)]
+    [False, True]
+    """
+    losses = score(resampled_sums(old)) - score(resampled_sums(new))
+    return bool(np.mean(losses > 1e-12) >= level)
 
 
 def interval(value: float, resampled: np.ndarray, trials: float) -> tuple[float, float]:
