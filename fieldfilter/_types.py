@@ -185,7 +185,7 @@ class Zone(NamedTuple):
 
 
 class ZoneReading(NamedTuple):
-    """What a zone may hold. What `empty` and the candidates leave of 1 is "no value of its rule"."""
+    """What a zone may hold. What `empty` and the candidates leave of 1 fits no value."""
 
     zone: Zone
     candidates: tuple[Field, ...]  # the surest first; a choice's box has one, its name

@@ -51,6 +51,5 @@ def run(options: Namespace) -> int:
 
 def _as_json(pool: Pool) -> dict[str, Any]:
     manifest = msgspec.to_builtins(pool.manifest)
-    del manifest["detector"]["trained_on"]
-    manifest |= {"network": manifest["detector"], "speller": manifest["recognizer"]}  # as released
+    del manifest["detector"]["trained_on"], manifest["stored_fingerprint"]
     return {"path": str(pool.path), "fingerprint": pool.fingerprint, **manifest}

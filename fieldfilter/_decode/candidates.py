@@ -1,6 +1,6 @@
-"""The values that each rule may have on a line, grouped by the place that they compete for."""
+"""The values that a rule may have on a line, grouped by the position that they compete for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain
@@ -13,29 +13,41 @@ from fieldfilter._rules.compiled import CompiledRule
 from fieldfilter._rules.format import RegularFormat
 from fieldfilter._rules.rivals import AnyRival
 
+MAX_CANDIDATES = 12  # at one position
 _SLACK = 0.2  # in heights: how far two paths may put one character apart
-_MOST_AT_A_PLACE = 12
 _WORTH_SEARCHING, _SPARED_DIGITS = 0.8, 1.5  # of the digits that a value needs, less these
-_LEAST_RIVAL = 0.02
+_MIN_RIVAL = 0.02
 
 
 @dataclass
 class Candidate:
-    """One value of one rule at one place."""
+    """One value of one rule at one position."""
 
     key: str
+    by_pass: dict[str, float]  # the probability that it is written
     spans: list[Span] = field(default_factory=list)  # its spellings, the likeliest first
-    by_look: dict[str, float] = field(default_factory=dict)  # the probability that it is written
-    probability: float = 0.0  # the mean of those
+    probability: float = 0.0  # the mean over the passes
 
     @property
     def span(self) -> Span:
         return self.spans[0]
 
+    def add(self, span: Span, name: str) -> None:
+        """Count `span`, which the pass of that `name` gave."""
+        self.spans.append(span)
+        self.by_pass[name] += span.probability
+        self.probability += span.probability / len(self.by_pass)
 
-class Place(NamedTuple):
+
+class Position(NamedTuple):
     rule: CompiledRule
     candidates: list[Candidate]  # the likeliest first; one at most is right
+
+
+def likeliest_first(spans: Mapping[str, Sequence[Span]]) -> list[tuple[Span, str]]:
+    """The spans of all passes, each with its pass's name."""
+    found = [(span, name) for name, of_pass in spans.items() for span in of_pass]
+    return sorted(found, key=lambda pair: -pair[0].probability)
 
 
 def overlaps(line: TextLine, a: Span, b: Span) -> bool:
@@ -48,14 +60,13 @@ def contains(line: TextLine, outer: Span, inner: Span) -> bool:
 
 
 def spans_of(line: TextLine, lattice: Lattice, rule: CompiledRule) -> list[Span]:
-    needed = _WORTH_SEARCHING * rule.min_digits - _SPARED_DIGITS
-    if not line.in_zone and digits_in(lattice) < needed:
+    if digits_in(lattice) < _WORTH_SEARCHING * rule.min_digits - _SPARED_DIGITS:
         return []
-    return _longest(line, search(lattice, rule.format, rule.gaps, line.in_zone))
+    return _longest(line, search(lattice, rule.format, rule.gaps))
 
 
 def rival_spans(line: TextLine, lattice: Lattice, rivals: tuple[RegularFormat, ...]) -> list[Span]:
-    found = search(lattice, _any_of(rivals), "", min_probability=_LEAST_RIVAL)
+    found = search(lattice, _any_of(rivals), "", min_probability=_MIN_RIVAL)
     return _longest(line, [span for span in found if not span.lookalikes])
 
 
@@ -69,52 +80,47 @@ def _longest(line: TextLine, spans: Iterable[Span]) -> list[Span]:
     by_text: dict[str, list[Span]] = {}
     for span in sorted(spans, key=lambda span: (-len(span.written), -span.probability)):
         same = by_text.setdefault(span.written, [])
-        for place, other in enumerate(same):
+        for index, other in enumerate(same):
             if overlaps(line, other, span):
-                same[place] = other._replace(probability=other.probability + span.probability)
+                same[index] = other._replace(probability=other.probability + span.probability)
                 break
         else:
             same.append(span)
     kept: list[Span] = []
     for span in chain(*by_text.values()):
-        longer = (one for one in kept if contains(line, one, span))
-        own = span.probability - sum(
-            one.probability for one in longer if line.in_zone or not one.gaps
-        )
-        if own > MIN_PROBABILITY * span.probability:
-            kept.append(span._replace(probability=own))
+        holders = (outer for outer in kept if not outer.gaps and contains(line, outer, span))
+        rest = span.probability - sum(outer.probability for outer in holders)
+        if rest > MIN_PROBABILITY * span.probability:
+            kept.append(span._replace(probability=rest))
     return kept
 
 
-def places_of(line: TextLine, rule: CompiledRule, spans: dict[str, Sequence[Span]]) -> list[Place]:
-    """From the rule's spans in each look at the line."""
+def positions_of(
+    line: TextLine, rule: CompiledRule, spans: Mapping[str, Sequence[Span]]
+) -> list[Position]:
+    """From the spans of `rule` in each pass over `line`."""
     by_key: dict[str, list[Candidate]] = {}
-    found = [(span, look) for look, own in spans.items() for span in own]
-    for span, look in sorted(found, key=lambda one: -one[0].probability):
+    for span, name in likeliest_first(spans):
         key = rule.format.key(span.match.value)
         same = by_key.setdefault(key, [])
-        candidate = next((one for one in same if overlaps(line, one.span, span)), None)
+        candidate = next((known for known in same if overlaps(line, known.span, span)), None)
         if candidate is None:
-            same.append(candidate := Candidate(key, by_look=dict.fromkeys(spans, 0.0)))
-        candidate.spans.append(span)
-        candidate.by_look[look] += span.probability
-        candidate.probability += span.probability / len(spans)
+            same.append(candidate := Candidate(key, dict.fromkeys(spans, 0.0)))
+        candidate.add(span, name)
 
-    # One that is written as the format has it claims its place before one that spans a gap.
+    # One that is written as the format has it claims its position before one that spans a gap.
     candidates = sorted(chain(*by_key.values()), key=lambda c: -c.probability / (1 + c.span.gaps))
-    places: list[Place] = []
+    groups: list[list[Candidate]] = []
 
     def under(candidate: Candidate) -> list[list[Candidate]]:
-        return [
-            own for _, own in places if line.in_zone or overlaps(line, own[0].span, candidate.span)
-        ]
+        return [group for group in groups if overlaps(line, group[0].span, candidate.span)]
 
     for candidate in candidates:
         if not under(candidate):
-            places.append(Place(rule, [candidate]))
+            groups.append([candidate])
     for candidate in candidates:
-        own, *others = under(candidate)
+        group, *straddled = under(candidate)
         # One that straddles two numbers is no reading of either.
-        if not others and candidate is not own[0] and len(own) < _MOST_AT_A_PLACE:
-            own.append(candidate)
-    return places
+        if not straddled and candidate is not group[0] and len(group) < MAX_CANDIDATES:
+            group.append(candidate)
+    return [Position(rule, group) for group in groups]

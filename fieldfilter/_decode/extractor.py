@@ -3,9 +3,10 @@
 import logging
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 
-from fieldfilter._decode.decode import LIKELY
 from fieldfilter._decode.page import PageReader
+from fieldfilter._decode.values import LIKELY
 from fieldfilter._errors import UsageError, suggestion
 from fieldfilter._locate.forms.form import Form
 from fieldfilter._locate.forms.known import KnownForms
@@ -62,13 +63,13 @@ def reading_of(extractor: Extractor, result: FilterResult) -> PageReading:
     """The fields, with the page's form and whatever else a person should look at."""
     work, reader = work_of(result), extractor._page_reader
     if placement := placement_on(extractor, work):
-        return work.once((reader, "form"), lambda: reader.form(work.pool, work.page, placement))
-    field = work.once((reader, "cut out"), lambda: reader.cut_out(work))
-    if field and field.fields[0].confidence > LIKELY:
-        return field
-    # A short line may hold several numbers, or one among other digits.
-    letter = reader.letter(result)
-    return field if field and all(f.confidence <= LIKELY for f in letter.fields) else letter
+        reading = work.once((reader, "form"), lambda: reader.form(work, placement))
+        found = (
+            r.candidates[0] for r in reading.zone_readings if r.candidates and r.empty < LIKELY
+        )
+        return replace(reading, fields=tuple(found))
+    reading = reader.letter(work, lambda: result)
+    return replace(reading, fields=tuple(f for f in reading.fields if f.confidence > LIKELY))
 
 
 def _check_zones(rules: Iterable[CompiledRule], forms: Iterable[Form]) -> None:

@@ -1,42 +1,46 @@
-"""Read one page, as a letter or as a known form, and look again where a value is in doubt."""
+"""Read one page: as a known form, a cut-out field or a letter. No threshold is known here."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from fieldfilter._decode.decode import RatedPlace, Searches, choose_fields, rate
+from fieldfilter._decode.letter import RatedPosition, Searches, choose_fields, rate
+from fieldfilter._decode.values import LIKELY, Ranked, ambiguity, claimants, is_confirmed
+from fieldfilter._decode.zones import choice_reading, on_page, rate_zone, zone_reading
 from fieldfilter._locate.crops import crop
+from fieldfilter._locate.cut_outs import is_cut_out, whole_page_zone
 from fieldfilter._locate.forms.placement import Placement
-from fieldfilter._locate.work import PageWork, region_of, work_of
+from fieldfilter._locate.work import PageWork, region_of
 from fieldfilter._pool.pool import Pool
 from fieldfilter._read import rapid
-from fieldfilter._read.cut_outs import is_cut_out
 from fieldfilter._read.lattice import best_path
 from fieldfilter._read.lines import (
     FIRST,
     SECOND_OPINION,
     SECOND_VIEW,
     TextLine,
-    first_look,
-    look_again,
+    first_pass,
+    read_again,
+    second_opinion,
 )
 from fieldfilter._read.readers import read_by
-from fieldfilter._read.strips import NumberStrip, number_strips, whole_strip
-from fieldfilter._read.zones import ZoneStrip, cut_out_strip, zone_strips
+from fieldfilter._read.strips import NumberStrip, number_strips
+from fieldfilter._read.zones import ZONE_READER, ZoneLine, read_zones, stray_digits
 from fieldfilter._rules.compiled import CompiledRule
-from fieldfilter._types import Box, Doubt, Field, FilterResult, Page, PageReading, Reader, Region
+from fieldfilter._types import Box, FilterResult, PageReading, Reader, Region, Zone, overlap
 
-# A place is worth another look if its confidence is over the first, and its legibility under the
-# second. No look can say what a clearly written number means.
+# A position is worth another pass if its confidence is over the first, and its legibility under the
+# second. No pass can say what a clearly written number means.
 _IN_DOUBT = {SECOND_VIEW: (0.05, 0.995), SECOND_OPINION: (0.1, 0.93)}
 
 
 class RatedLine(NamedTuple):
     line: TextLine
     rules: Sequence[CompiledRule]
-    places: list[RatedPlace]
+    positions: list[RatedPosition]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,127 +49,151 @@ class PageReader:
     reader: Reader | None
     second_opinion: bool
 
-    def letter(self, result: FilterResult) -> PageReading:
-        fields, layout = [], work_of(result).features.layout
-        regions, lines = self.lines_of_letter(result)
-        for line, _, places in lines:
-            for field in choose_fields(line, places):
-                box = Box(*layout.page_boxes(np.array(field.box))[0].tolist())
-                fields.append(replace(field, box=box, page=result.page.index))
-        return _reading(fields, regions, lines)
+    @cached_property
+    def named(self) -> dict[str, CompiledRule]:
+        return {rule.name: rule for rule in self.rules}
 
-    def form(self, pool: Pool, page: Page, placement: Placement) -> PageReading:
-        fields, doubts = [], []
-        regions, lines = self.lines_of_form(pool, page, placement)
-        fitting = {zone.field: zone.fits for zone in placement.zones}
-        for zone in placement.zones:
-            if not zone.fits:
-                reason = f"the print round {zone.field} does not fit the form {placement.form}"
-                doubts.append(Doubt(zone.field, reason, zone.box))
-        for region, (line, (rule,), places) in zip(regions, lines, strict=True):
-            found = choose_fields(line, places)
-            for field in found:
-                field = replace(field, accepted=field.accepted and fitting[rule.name])
-                fields.append(replace(field, box=region.box, page=page.index, form=placement.form))
-            if not found and not any(rule.ignores(place.best.key) for place in places):
-                doubts.append(
-                    Doubt(rule.name, f"{rule.name} has ink that fits no value", region.box)
+    def form(self, work: PageWork, placement: Placement) -> PageReading:
+        """What each zone may hold. Which of that is a field is for its document to say."""
+        pool, readings = work.pool, []
+        zones = [zone for zone in placement.zones if zone.field in self.named]
+        regions, lines = self.lines_of_zones(work, zones, placement)
+        for line in lines:
+            rule = self.named[line.zone.field]
+            if line.zone.option:
+                reading = choice_reading(line, rule, pool.manifest.confidence)
+            else:
+                reading = zone_reading(line, rule, *self.rate_zone(pool, line, rule)[1:])
+                if max(line.empty, reading.struck) > LIKELY:
+                    stray = stray_digits(pool, work.page, line.zone, placement)
+                    reading = reading._replace(stray=stray)
+            readings.append(on_page(reading, work.page.index, placement.form))
+        reading = _zones_read(regions, lines)
+        return replace(
+            reading, form=placement.form, zones=placement.zones, zone_readings=tuple(readings)
+        )
+
+    def letter(self, work: PageWork, result: Callable[[], FilterResult]) -> PageReading:
+        """A page that is no form. `result` gives the member's."""
+        if not any(rule.format.kind != "choice" for rule in self.rules):
+            return PageReading(())
+        regions, lines = self.lines_of_letter(work, result())
+        layout = work.features.layout
+        fields = tuple(
+            replace(
+                field,
+                box=Box(*layout.page_boxes(np.array(field.box))[0].tolist()),
+                page=work.page.index,
+            )
+            for line, _, positions in lines
+            for field in choose_fields(line, positions)
+        )
+        if is_cut_out(work.page) and (cut_out := work.once((self, 0), lambda: self._cut_out(work))):
+            # A small page may yet have a second line.
+            box = cut_out.regions[0].box
+            if all(f.confidence < LIKELY or overlap(f.box or box, box) for f in fields):
+                return cut_out
+        texts = tuple(best_path(line.lattices[FIRST])[0] for line, *_ in lines)
+        seconds = sum(line.seconds for line, *_ in lines)
+        return PageReading(fields, regions=tuple(regions), texts=texts, seconds=seconds)
+
+    def _cut_out(self, work: PageWork) -> PageReading | None:
+        """The page as one zone. None unless its writing is likely a value of some rule."""
+        regions, (line,) = self.lines_of_zones(work, [whole_page_zone(work.page)])
+        rated = {
+            rule.name: self.rate_zone(work.pool, line, rule)[1]
+            for rule in self.rules
+            if regions and rule.format.kind != "choice" and not rule.rule.labels
+        }
+        rated = {name: ranked for name, ranked in rated.items() if _mass(ranked) > LIKELY}
+        names = claimants({n: is_confirmed(self.named[n], r[0][1]) for n, r in rated.items()})
+        fields = tuple(
+            replace(field, page=work.page.index)
+            for name in names
+            for field in zone_reading(
+                line, self.named[name], rated[name], 0, ambiguity(name, names)
+            ).candidates[:1]
+        )
+        return replace(_zones_read(regions, [line]), fields=fields) if fields else None
+
+    def lines_of_zones(
+        self, work: PageWork, zones: Sequence[Zone], placement: Placement | None = None
+    ) -> tuple[list[Region], list[ZoneLine]]:
+        """A region for each zone that is written in, and a line for each of `zones`."""
+        lines = read_zones(work.pool, work.page, zones, placement)
+        written = {
+            index: line.writing
+            for index, line in enumerate(lines)
+            if line.writing and line.empty < LIKELY
+        }
+        regions = [Region(w.box, (), crop(w.layout, w.band)) for w in written.values()]
+        if self.reader:
+            readings = read_by(self.reader, regions, [w.band for w in written.values()])
+            for index, (lattice, stated, seconds) in zip(written, readings, strict=True):
+                lattices = dict.fromkeys(lines[index].lattices, lattice)
+                lines[index] = lines[index]._replace(
+                    lattices=lattices, stated_confidence=stated, seconds=seconds
                 )
-        reading = _reading(fields, regions, lines)
-        return replace(reading, form=placement.form, zones=placement.zones, doubts=tuple(doubts))
+        return regions, lines
 
-    def cut_out(self, work: PageWork) -> PageReading | None:
-        """A scan of one field alone is its own zone. None if it is more, or gives no one value."""
-        regions, lines = self.lines_of_cut_out(work)
-        fields = [
-            replace(field, box=region.box, page=work.page.index)
-            for region, (line, _, places) in zip(regions, lines, strict=True)
-            for field in choose_fields(line, places)
-            # No form vouches for it, so 478.00 is no 47800.
-            if not places[0].best.span.gaps
-            or places[0].best.span.written.replace(" ", "").isalnum()
-        ]
-        return _reading(fields, regions, lines) if fields else None
+    def rate_zone(
+        self, pool: Pool, line: ZoneLine, rule: CompiledRule
+    ) -> tuple[ZoneLine, Ranked, float]:
+        """The line, with a second opinion if it needed one; its candidates; and "empty"."""
+        ranked, empty = rate_zone(line, rule, pool.manifest.confidence)
+        surest = max(empty, ranked[0][0] if ranked else 0)
+        if self.second_opinion and line.writing and surest < _IN_DOUBT[SECOND_OPINION][1]:
+            layout, band, (left, right), _ = line.writing
+            lattice = second_opinion(layout, band._replace(left=left, right=right))
+            line = line._replace(lattices={**line.lattices, SECOND_OPINION: lattice})
+            ranked, empty = rate_zone(line, rule, pool.manifest.confidence)
+        return line, ranked, empty
 
-    def lines_of_cut_out(self, work: PageWork) -> tuple[list[Region], list[RatedLine]]:
-        """With several fields, nothing says which it is; and a user's reader gets its regions.
-
-        A postcode, a phone or a code is read as in a letter, where a rival like `$ 12500` counts.
-        """
-        is_plain = self.rules[0].format.kind in ("date", "amount") or not self.rules[0].rivals
-        if len(self.rules) > 1 or not is_plain or self.reader or not is_cut_out(work.page):
-            return [], []
-        return self._lines_of_zones(work.pool, [cut_out_strip(work.page, self.rules[0].name)])
-
-    def lines_of_letter(self, result: FilterResult) -> tuple[list[Region], list[RatedLine]]:
-        """What was read for one member is kept with the page, for the next."""
-        work = work_of(result)
-        min_digits = min(rule.min_digits for rule in self.rules)
+    def lines_of_letter(
+        self, work: PageWork, result: FilterResult
+    ) -> tuple[list[Region], list[RatedLine]]:
+        """What was read for one member is kept in `work`, for the next."""
+        min_digits = min(rule.min_digits for rule in self.rules if rule.format.kind != "choice")
         strips = number_strips(work, result.regions, min_digits)
         regions = [_region(result, strip) for strip in strips]
         known = work.once(self, dict[tuple[object, ...], RatedLine])
         keys = [(strip.band, strip.left, strip.right) for strip in strips]
-        new = [place for place, key in enumerate(keys) if key not in known]
-        rated = self.rate(
-            work.pool, [strips[i] for i in new], [regions[i] for i in new], [self.rules] * len(new)
-        )
-        known.update(zip((keys[place] for place in new), rated, strict=True))
+        new = [index for index, key in enumerate(keys) if key not in known]
+        lines = {index: first_pass(strips[index]) for index in new}
+        if self.reader:
+            readings = read_by(
+                self.reader, [regions[i] for i in new], [strips[i].band for i in new]
+            )
+            for index, (lattice, stated, seconds) in zip(new, readings, strict=True):
+                lines[index] = replace(
+                    lines[index],
+                    lattices={FIRST: lattice},
+                    stated_confidence=stated,
+                    seconds=seconds,
+                )
+        for index, line in lines.items():
+            known[keys[index]] = self._rate_line(work.pool, strips[index], line)
         return regions, [known[key] for key in keys]
 
-    def lines_of_form(
-        self, pool: Pool, page: Page, placement: Placement
-    ) -> tuple[list[Region], list[RatedLine]]:
-        return self._lines_of_zones(pool, zone_strips(page, placement, pool.recognizer))
-
-    def _lines_of_zones(
-        self, pool: Pool, zones: Sequence[ZoneStrip]
-    ) -> tuple[list[Region], list[RatedLine]]:
-        """One for each zone that is written in."""
-        named = {rule.name: rule for rule in self.rules}
-        strips, regions, rules = [], [], []
-        for zone, box, layout, band in zones:
-            if box and band and zone.field in named:
-                strips.append(whole_strip(pool.recognizer, layout, band))
-                regions.append(Region(box, (), crop(layout, band)))
-                rules.append([named[zone.field]])
-        return regions, self.rate(pool, strips, regions, rules, in_zone=True)
-
-    def rate(
-        self,
-        pool: Pool,
-        strips: Sequence[NumberStrip],
-        regions: Sequence[Region],
-        rules: Sequence[Sequence[CompiledRule]],
-        in_zone: bool = False,
-    ) -> list[RatedLine]:
-        """Each strip, under its own rules."""
-        recognizer, model = pool.recognizer, pool.manifest.confidence
-        lines = [first_look(strip, in_zone) for strip in strips]
-        always, if_in_doubt = [], [SECOND_VIEW, *[SECOND_OPINION] * self.second_opinion]
+    def _rate_line(self, pool: Pool, strip: NumberStrip, line: TextLine) -> RatedLine:
+        passes = [SECOND_VIEW, SECOND_OPINION] if self.second_opinion else [SECOND_VIEW]
         if self.reader:
-            lines, if_in_doubt = read_by(self.reader, lines, regions), []
-        elif not recognizer.entry.reads_letters:  # it would not know a date from a code
+            passes = []
+        elif not pool.recognizer.entry.reads_letters:  # it would not know a date from a code
             rapid.model_path("reading with a format 1 pool")
-            always, if_in_doubt = [SECOND_OPINION], [SECOND_VIEW]
-
-        rated = []
-        for strip, line, own in zip(strips, lines, rules, strict=True):
-            searches: Searches = {}
-            for look in always:
-                line = look_again(recognizer, strip, line, look)
-            places = rate(line, own, model, searches)
-            for look in if_in_doubt:
-                if _is_in_doubt(line, places, *_IN_DOUBT[look]):
-                    line = look_again(recognizer, strip, line, look)
-                    places = rate(line, own, model, searches)
-            rated.append(RatedLine(line, own, places))
-        return rated
+            line, passes = read_again(pool, strip, line, SECOND_OPINION), [SECOND_VIEW]
+        searches: Searches = {}
+        positions = rate(line, self.rules, pool.manifest.confidence, searches)
+        for name in passes:
+            low, high = _IN_DOUBT[name]
+            if any(p.confidence > low and p.legibility < high for p in positions):
+                line = read_again(pool, strip, line, name)
+                positions = rate(line, self.rules, pool.manifest.confidence, searches)
+        return RatedLine(line, self.rules, positions)
 
 
-def _is_in_doubt(line: TextLine, places: Sequence[RatedPlace], low: float, high: float) -> bool:
-    if line.in_zone:  # something is written there, however little it looks like a value
-        return not any(place.legibility >= high for place in places)
-    return any(place.confidence > low and place.legibility < high for place in places)
+def _mass(ranked: Ranked) -> float:
+    return sum(confidence for confidence, _ in ranked)
 
 
 def _region(result: FilterResult, strip: NumberStrip) -> Region:
@@ -173,12 +201,8 @@ def _region(result: FilterResult, strip: NumberStrip) -> Region:
     return region_of(components, strip.layout, lambda: strip.band)
 
 
-def _reading(
-    fields: Sequence[Field], regions: Sequence[Region], lines: Sequence[RatedLine]
-) -> PageReading:
-    return PageReading(
-        tuple(fields),
-        regions=tuple(regions),
-        texts=tuple(best_path(one.line.lattices[FIRST])[0] for one in lines),
-        seconds=sum(one.line.seconds for one in lines),
-    )
+def _zones_read(regions: Sequence[Region], lines: Sequence[ZoneLine]) -> PageReading:
+    written = [line for line in lines if line.writing and line.empty < LIKELY]
+    texts = tuple(best_path(line.lattices[ZONE_READER])[0] for line in written)
+    seconds = sum(line.seconds for line in lines)
+    return PageReading((), regions=tuple(regions), texts=texts, seconds=seconds)

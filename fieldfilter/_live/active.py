@@ -62,11 +62,11 @@ class Active:
 
     @classmethod
     def load(cls, path: PoolPath, member: str | None, threads: int = 1) -> "Active":
-        pool = Pool.load(path, threads).holding(member)
+        pool = Pool.load(path, threads)
         if member is None:
             active = cls(pool, pool.manifest.default, "the pool's default")
         else:
-            active = cls(pool, member, "chosen by name")
+            active = cls(pool, pool.resolve(member), "chosen by name")
         pool.warm(active.member)
         return active
 

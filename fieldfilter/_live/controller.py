@@ -81,7 +81,7 @@ class Controller:
     def activate(self, member: str) -> None:
         with self._background().lock:
             active = self._switch.active
-            pool = active.pool.holding(member)
+            pool = active.pool
             pool.warm(member)
             self._switch.held = True
             new = replace(active, pool=pool, member=member, reason="activate() was called")

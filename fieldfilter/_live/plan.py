@@ -61,9 +61,9 @@ def make_plan(
     policy = config.policy
     try:
         old = serving.pool if serving else None
-        if old is None or old.superseded or not pool_unchanged:
+        if old is None or not pool_unchanged:
             old = Pool.load(config.pool, threads, reuse=old)
-        pool = old.holding(policy.member)
+        pool = old
         checksums = {file: checksum(file) for file in config.files}  # before they are loaded
         pipeline = pipeline_for(config, pipeline, serving, checksums)
         trial, tallies = None, []

@@ -1,27 +1,27 @@
-"""The pool's manifest, declared once, and the migration of older ones."""
+"""The pool's manifest, declared once."""
 
 import hashlib
 import json
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterable
+from pathlib import PurePosixPath
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._io.files import read_json
 from fieldfilter._pool.confidence import ConfidenceModel
 
 MANIFEST = "manifest.json"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 FEATURE_VERSION = 1  # the layout of a feature row
 MAX_MANIFEST_BYTES = 16 * 2**20
 MAX_MEMBERS = 1000
-EARLIER_CONFIDENCE = Path(__file__).with_name("earlier_confidence.json")
 METHODS = "nsga2", "level-set"
 
 Rate = Annotated[float, Meta(ge=0, le=1)]
 Pixels = Annotated[int, Meta(ge=1, le=256)]
+Alphabet = Annotated[list[Annotated[str, Meta(max_length=1)]], Meta(min_length=2)]  # blank first
 
 
 class Rates(Struct, frozen=True):
@@ -71,28 +71,25 @@ class DetectorFile(NetworkFile, frozen=True, kw_only=True):
     trained_on: list[str]  # digests of pages, so that none of them ever validates a pool
 
 
-class Calibration(Struct, frozen=True):
-    """What format 2 had for confidence. It stays for its fingerprints, and as keys of `show`."""
-
-    digit_odds: Annotated[float, Meta(ge=0.1, le=10)] = 1.0
-    slope: Annotated[float, Meta(gt=0, le=100)] = 1.0
-    intercept: Annotated[float, Meta(ge=-100, le=100)] = 0.0
-
-
 class RecognizerFile(NetworkFile, frozen=True, kw_only=True):
     height: Pixels  # of a strip
     digit_height: Pixels  # in a strip
-    alphabet: Annotated[list[Annotated[str, Meta(max_length=1)]], Meta(min_length=2)]  # blank first
-    calibration: Calibration = Calibration()
+    alphabet: Alphabet
 
     @property
     def reads_letters(self) -> bool:
         return any(map(str.isalpha, self.alphabet))
 
 
+class ZoneReaderFile(ModelFile, frozen=True, kw_only=True):
+    alphabet: Alphabet
+    provenance: dict[str, Any]
+
+
 class Manifest(Struct, frozen=True):
     detector: DetectorFile
     recognizer: RecognizerFile
+    zone_reader: ZoneReaderFile
     confidence: ConfidenceModel
     members: Annotated[list[Member], Meta(min_length=1, max_length=MAX_MEMBERS)]
     default: str
@@ -101,6 +98,7 @@ class Manifest(Struct, frozen=True):
     training: dict[str, Any]  # what produced the pool; for people, not for the runtime
     format_version: int = FORMAT_VERSION  # as it was stored
     feature_version: int = FEATURE_VERSION
+    stored_fingerprint: str | None = None  # a pool of an earlier format keeps the one that it had
 
     def __post_init__(self) -> None:
         ids = {member.id for member in self.members}
@@ -110,51 +108,25 @@ class Manifest(Struct, frozen=True):
             raise ValueError("the default is not one of the members")
 
     @property
+    def files(self) -> list[ModelFile]:
+        return [self.detector, self.recognizer, self.zone_reader, *self.members]
+
+    @property
     def fingerprint(self) -> str:
         """Stands for what the pool decides: its networks, its members and its confidence."""
-        parts = [one.sha256 for one in (self.detector, self.recognizer, *self.members)]
-        if self.format_version == 2:
-            parts.append(json.dumps(msgspec.structs.astuple(self.recognizer.calibration)))
-        elif self.format_version > 2:
-            parts.append(json.dumps(msgspec.structs.astuple(self.confidence), sort_keys=True))
-        return hashlib.sha256("".join(parts).encode()).hexdigest()[:8]
+        if self.stored_fingerprint and self.format_version < FORMAT_VERSION:
+            return self.stored_fingerprint
+        return digest([file.sha256 for file in self.files], structs.astuple(self.confidence))
 
     def to_json(self) -> bytes:
-        return json.dumps(msgspec.to_builtins(self), indent=1, allow_nan=False).encode() + b"\n"
+        content = msgspec.to_builtins(self) | {"format_version": FORMAT_VERSION}
+        del content["stored_fingerprint"]
+        return json.dumps(content, indent=1, allow_nan=False).encode() + b"\n"
 
 
-def read_manifest(path: Path) -> Manifest:
-    content = read_json(path, MAX_MANIFEST_BYTES)
-    try:
-        if isinstance(content, dict):
-            check_version("format", content.get("format_version"), FORMAT_VERSION)
-            check_version("feature", content.get("feature_version"), FEATURE_VERSION)
-            content = _from_format_1(content) if content["format_version"] == 1 else content
-            if (version := content["format_version"]) < 3:
-                content = content | {"confidence": _earlier_confidence()[f"format {version}"]}
-        return msgspec.convert(content, Manifest)
-    except (msgspec.ValidationError, UnicodeError) as error:
-        raise FieldFilterError(f"{path}: {error}; copy or train the pool again") from None
-    except FieldFilterError as error:
-        raise FieldFilterError(f"{path}: {error}") from None
-
-
-def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
-    """Its networks all had one geometry. Its `speller` is a recognizer of digits and gaps."""
-    network, speller = (
-        msgspec.convert(content.get(key, {}), dict) for key in ("network", "speller")
-    )
-    both = {"colour": False, "stride": 4, "provenance": {}}
-    strips = {"height": 32, "digit_height": 22, "alphabet": ["", " ", *"0123456789"]}
-    return content | {
-        "detector": network | both | {"writing_height": 16, "alignment": 16},
-        "recognizer": speller | both | strips,
-    }
-
-
-def _earlier_confidence() -> Any:
-    """A model for each earlier format, fitted on what that release's shipped pool reads."""
-    return json.loads(EARLIER_CONFIDENCE.read_bytes())
+def digest(checksums: Iterable[str], weights: object = None) -> str:
+    text = "".join(checksums) + ("" if weights is None else json.dumps(weights, sort_keys=True))
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 def check_version(name: str, found: object, newest: int) -> None:

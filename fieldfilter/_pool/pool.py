@@ -1,6 +1,7 @@
 """A pool, verified and held in memory, so that nothing done to its files can reach it."""
 
 import hashlib
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,10 +15,14 @@ from msgspec import structs
 from fieldfilter._errors import FieldFilterError, UsageError, describe, suggestion
 from fieldfilter._io.files import read_limited
 from fieldfilter._pool.detector import Detector
-from fieldfilter._pool.manifest import MANIFEST, Manifest, ModelFile, read_manifest
+from fieldfilter._pool.manifest import FORMAT_VERSION, MANIFEST, Manifest, ModelFile
+from fieldfilter._pool.migration import SHIPPED, nearest_member, read_manifest
 from fieldfilter._pool.recognizer import Recognizer
 from fieldfilter._pool.session import Session
 from fieldfilter._pool.versions import current_folder, editing_history, serve_alike
+from fieldfilter._pool.zone_reader import ZoneReader
+
+log = logging.getLogger("fieldfilter")
 
 MAX_MODEL_BYTES = 256 * 2**20
 _ROWS_AT_ONCE = 4096  # an SVM's kernel matrix grows with the rows
@@ -26,11 +31,7 @@ PoolPath = str | os.PathLike[str] | None
 
 
 def pool_root(path: PoolPath) -> Path:
-    """The given folder, or the shipped pool: beside the code in a wheel, or in the checkout."""
-    if path is not None:
-        return Path(path)
-    package = Path(__file__).parents[1]
-    return package / "_models" if (package / "_models").is_dir() else package.parent / "models"
+    return SHIPPED if path is None else Path(path)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,7 @@ class Pool:
     fingerprint: str
     detector: Detector = field(repr=False)
     recognizer: Recognizer = field(repr=False)
+    zone_reader: ZoneReader = field(repr=False)
     _members: dict[str, Session] = field(repr=False)
 
     @classmethod
@@ -53,33 +55,27 @@ class Pool:
         manifest = read_manifest(folder / MANIFEST)
         warm = {session.model: session for session in reuse._sessions} if reuse else {}
 
-        def session(entry: ModelFile, **options: Any) -> Session:
-            model = _read_model(folder, entry.file, entry.sha256)
+        def session(entry: ModelFile, home: Path = folder, **options: Any) -> Session:
+            model = _read_model(home, entry.file, entry.sha256)
             return warm.get(model) or Session(model, **options)
 
         detector = Detector(session(manifest.detector, threads=threads), manifest.detector)
         recognizer = Recognizer(session(manifest.recognizer), manifest.recognizer)
+        home = folder if manifest.format_version == FORMAT_VERSION else SHIPPED.resolve()
+        zone_reader = ZoneReader(session(manifest.zone_reader, home), manifest.zone_reader.alphabet)
         # Or each member that has ever served would hold on to its largest kernel matrix.
         members = {member.id: session(member, keeps_memory=False) for member in manifest.members}
-        return cls(folder, manifest, manifest.fingerprint, detector, recognizer, members)
+        return cls(
+            folder, manifest, manifest.fingerprint, detector, recognizer, zone_reader, members
+        )
 
-    def holding(self, member: str | None) -> "Pool":
-        """This pool; or, if it is a shipped one that lacks `member`, the shipped one that has it.
-
-        So an id that was pinned under an earlier release goes on meaning the same filter.
-        """
-        shipped = pool_root(None).resolve()
-        if member is None or member in self.ids or not self.path.is_relative_to(shipped):
-            return self
-        for manifest in sorted(shipped.rglob(MANIFEST)):
-            if any(one.id == member for one in read_manifest(manifest).members):
-                return Pool.load(manifest.parent, self.threads)
-        return self
-
-    @property
-    def superseded(self) -> bool:
-        """Whether an earlier release shipped it."""
-        return self.path.parent == pool_root(None).resolve()
+    def resolve(self, member: str) -> str:
+        """`member`; or the nearest to it, if it is of a pool that an earlier release shipped."""
+        if member in self.ids or self.path != SHIPPED.resolve():
+            return member
+        if nearest := nearest_member(member, self.manifest.members):
+            log.warning("%s is shipped no more; %s, the nearest to it, serves", member, nearest)
+        return nearest or member
 
     @property
     def threads(self) -> int:
@@ -87,7 +83,8 @@ class Pool:
 
     @property
     def _sessions(self) -> list[Session]:
-        return [self.detector.session, self.recognizer.session, *self._members.values()]
+        networks = self.detector.session, self.recognizer.session, self.zone_reader.session
+        return [*networks, *self._members.values()]
 
     @property
     def ids(self) -> list[str]:
@@ -96,8 +93,8 @@ class Pool:
     @property
     def models(self) -> dict[str, bytes]:
         """The content of each file that the manifest names."""
-        entries = self.manifest.detector, self.manifest.recognizer, *self.manifest.members
-        return {one.file: own.model for one, own in zip(entries, self._sessions, strict=True)}
+        files = zip(self.manifest.files, self._sessions, strict=True)
+        return {entry.file: session.model for entry, session in files}
 
     def only(self, ids: Sequence[str]) -> "Pool":
         """With just these members to choose from. The first is the default."""
@@ -115,6 +112,8 @@ class Pool:
             rows = np.zeros((2, self.detector.feature_count()), np.float32)
         with self._running("the recognizer"):
             self.recognizer.check()
+        with self._running("the zone reader"):
+            self.zone_reader.check()
         with self._running(f"member {member}"):
             scores = self.scores(member, rows)
             if scores.shape != (2,) or not np.isfinite(scores).all():

@@ -10,14 +10,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from fieldfilter._pool.dropout import ColourDropout, dropouts
 from fieldfilter._pool.manifest import RecognizerFile
 from fieldfilter._pool.session import Session
 from fieldfilter._segment.layout import Layout
 from fieldfilter._segment.paper import INK_LEVEL, NO_TINT
 
 WORD = "…"  # in an alphabet: any run of words with lower case
-_MOST_FRAMES = 2000
+_MAX_FRAMES = 2000
 _LONGEST_STEP, _FINEST = 1.5, 8  # pixels between samples of the image, and samples for each pixel
 _GHOST, _FAINTEST = 0.15, 0.35  # of the darkest ink in a strip
 
@@ -36,10 +35,6 @@ class Frames(NamedTuple):
     probabilities: np.ndarray  # (frames, classes)
     handwritten: np.ndarray  # (frames,) logits
 
-    def between(self, left: float, right: float) -> "Frames":
-        which = slice(*np.searchsorted(self.columns, [left, right]))
-        return Frames(*(values[which] for values in self))
-
 
 @dataclass(frozen=True)
 class Recognizer:
@@ -50,18 +45,12 @@ class Recognizer:
         self,
         layout: Layout,
         band: Band,
-        dropout: ColourDropout | None = None,
         stretch: float = 1,
         slant: float = 0,
     ) -> Frames:
         """Read a band, with its writing made wider by `stretch` and sheared by `slant`."""
         columns, strip = self.strip(layout, band, stretch, slant)
-        return Frames(columns, *self._run(dropout(strip) if dropout else strip))
-
-    def dropouts(self, layout: Layout, band: Band) -> list[ColourDropout]:
-        """The ways to read a band that holds two inks."""
-        in_colour = self.entry.colour and layout.tint is not None
-        return dropouts(self.strip(layout, band)[1]) if in_colour else []
+        return Frames(columns, *self._run(strip))
 
     def strip(
         self, layout: Layout, band: Band, stretch: float = 1, slant: float = 0
@@ -69,7 +58,7 @@ class Recognizer:
         """Each frame's column in the working image, and the network's input."""
         entry, length = self.entry, band.right - band.left
         down = band.height / entry.digit_height
-        along = max(down / stretch, length / entry.stride / _MOST_FRAMES)
+        along = max(down / stretch, length / entry.stride / _MAX_FRAMES)
         frames = max(2, round(length / along / entry.stride))
         middle = band.top + band.height / 2 + layout.slope * band.left
         half = entry.height / 2

@@ -1,6 +1,8 @@
 """What every reader gives: CTC frames along a line, each with its few likely characters."""
 
-from collections.abc import Sequence
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -10,7 +12,8 @@ from fieldfilter._types import Character
 
 BLANK = ""
 # A check digit may need a faint doubt about a digit. One about anything else only costs time.
-_LEAST_OF_A_DIGIT, _LEAST_OF_OTHERS = 1e-3, 0.015
+_MIN_OF_A_DIGIT, _MIN_OF_OTHERS = 1e-3, 0.015
+_BEAM = 16
 
 
 class Frame(NamedTuple):
@@ -45,7 +48,7 @@ def from_probabilities(
 
 @cache
 def _floors(alphabet: tuple[str, ...]) -> np.ndarray:
-    others = (_LEAST_OF_A_DIGIT if text.isdigit() else _LEAST_OF_OTHERS for text in alphabet[1:])
+    others = (_MIN_OF_A_DIGIT if text.isdigit() else _MIN_OF_OTHERS for text in alphabet[1:])
     return np.array([0, *others], np.float32)
 
 
@@ -55,7 +58,7 @@ def from_characters(characters: Sequence[Character], columns: Sequence[float]) -
     for character, column in zip(characters, columns, strict=True):
         options = {text: p for text, p in character.alternatives.items() if p > 0}
         if character.text not in options:
-            options[character.text] = max(1 - sum(options.values()), _LEAST_OF_A_DIGIT)
+            options[character.text] = max(1 - sum(options.values()), _MIN_OF_A_DIGIT)
         # A reader may give a ligature, or a whole word, as one character.
         for place in range(max(map(len, options))):
             own: dict[str, float] = {}
@@ -95,3 +98,29 @@ def digits_in(lattice: Lattice) -> float:
                 count += max(p - before[0], 0) if text == before[1] else p
         before = characters[0] if characters else (0.0, BLANK)
     return count
+
+
+def absence(lattice: Lattice, counts: Callable[[str], bool]) -> float:
+    """The probability that no character that `counts` is written."""
+    return math.prod(
+        max(1 - sum([p for p, text in characters if counts(text)]), 0.0)
+        for _, _, characters in lattice
+    )
+
+
+def digit_strings(lattice: Lattice) -> dict[str, float]:
+    """The likeliest rows of digits, whatever else stands among them, by CTC prefix search."""
+    beam = {"": (1.0, 0.0)}  # each row's probability if its last frame was no digit, and if it was
+    for _, _, characters in lattice:
+        digits = [(p, text) for p, text in characters if text.isdigit()]
+        no_digit = max(1 - sum([p for p, _ in digits]), 0.0)
+        longer: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
+        for row, (closed, running) in beam.items():
+            longer[row][0] += (closed + running) * no_digit
+            for p, digit in digits:
+                repeats = row.endswith(digit)
+                longer[row][1] += running * p * repeats
+                longer[row + digit][1] += (closed + running * (not repeats)) * p
+        ranked = sorted(longer.items(), key=lambda item: -sum(item[1]))
+        beam = {row: (closed, running) for row, (closed, running) in ranked[:_BEAM]}
+    return {row: sum(parts) for row, parts in beam.items()}

@@ -1,4 +1,4 @@
-"""A line as it was read, and the further looks that a doubtful one gets."""
+"""A letter's line as it was read, and the further passes that a doubtful one gets."""
 
 import time
 from collections.abc import Mapping
@@ -8,10 +8,12 @@ import numpy as np
 
 from fieldfilter._locate.crops import crop, padded
 from fieldfilter._locate.grouping import components_under
-from fieldfilter._pool.recognizer import Band, Recognizer
+from fieldfilter._pool.pool import Pool
+from fieldfilter._pool.recognizer import Band
 from fieldfilter._read import rapid
 from fieldfilter._read.lattice import Lattice
 from fieldfilter._read.strips import HALF_CHARACTER, NumberStrip, lattice_of
+from fieldfilter._segment.layout import Layout
 from fieldfilter._types import Box, enclose
 
 FIRST, SECOND_VIEW, SECOND_OPINION = "first_view", "second_view", "second_opinion"
@@ -24,11 +26,10 @@ class TextLine:
     """All lengths are in the working image."""
 
     band: Band
-    lattices: Mapping[str, Lattice]  # by the look that gave each
+    lattices: Mapping[str, Lattice]  # by the pass that gave each
     ink: np.ndarray  # (n, 4) the boxes of the components round it
     slope: float
     pen: np.ndarray  # (2, frames) columns, and the logit of being handwritten there
-    in_zone: bool = False
     stated_confidence: float | None = None  # of a reader that gives only its text
     seconds: float = 0.0
 
@@ -65,21 +66,23 @@ class TextLine:
         return bool(logits[(columns >= left - half) & (columns < right + half)].sum() >= 0)
 
 
-def first_look(strip: NumberStrip, in_zone: bool = False) -> TextLine:
+def first_pass(strip: NumberStrip) -> TextLine:
     lattices, slope = {FIRST: strip.lattice}, strip.layout.slope
-    return TextLine(strip.band, lattices, strip.ink, slope, strip.pen, in_zone, None, strip.seconds)
+    return TextLine(strip.band, lattices, strip.ink, slope, strip.pen, None, strip.seconds)
 
 
-def look_again(recognizer: Recognizer, strip: NumberStrip, line: TextLine, look: str) -> TextLine:
-    """The line with a second view, or with a second opinion."""
+def read_again(pool: Pool, strip: NumberStrip, line: TextLine, name: str) -> TextLine:
+    """The line with the pass of that `name`: a second view, or a second opinion."""
     start, band = time.perf_counter(), strip.band
-    if look == SECOND_OPINION:
-        lattice = rapid.read_crop(crop(strip.layout, band), *padded(band))
+    if name == SECOND_OPINION:
+        lattice = second_opinion(strip.layout, band)
     else:
         height = band.height / _ZOOM
         view = Band(strip.left, strip.right, band.top + (band.height - height) / 2, height)
-        lattice = lattice_of(
-            recognizer, recognizer(strip.layout, view, strip.dropout, _STRETCH, _SLANT)
-        )
+        lattice = lattice_of(pool.recognizer, pool.recognizer(strip.layout, view, _STRETCH, _SLANT))
     seconds = line.seconds + time.perf_counter() - start
-    return replace(line, lattices={**line.lattices, look: lattice}, seconds=seconds)
+    return replace(line, lattices={**line.lattices, name: lattice}, seconds=seconds)
+
+
+def second_opinion(layout: Layout, band: Band) -> Lattice:
+    return rapid.read_crop(crop(layout, band), *padded(band))

@@ -2,17 +2,23 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
+from typing import NamedTuple
 
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._locate.crops import padded
-from fieldfilter._read.lattice import from_characters
-from fieldfilter._read.lines import FIRST, TextLine
+from fieldfilter._pool.recognizer import Band
+from fieldfilter._read.lattice import Lattice, from_characters
 from fieldfilter._types import Character, Reader, Reading, Region
 
 
-def read_by(reader: Reader, lines: Sequence[TextLine], regions: Sequence[Region]) -> list[TextLine]:
-    """The lines, with the reader's reading of their regions in place of the recognizer's."""
+class UserReading(NamedTuple):
+    lattice: Lattice
+    stated_confidence: float | None  # of a reader that gives only its text
+    seconds: float
+
+
+def read_by(reader: Reader, regions: Sequence[Region], bands: Sequence[Band]) -> list[UserReading]:
+    """What `reader` makes of `regions`, each of which is the crop of one of `bands`."""
     if not regions:
         return []
     start = time.perf_counter()
@@ -27,24 +33,19 @@ def read_by(reader: Reader, lines: Sequence[TextLine], regions: Sequence[Region]
     widths = [region.image.shape[1] / region.image.shape[0] for region in regions]
     pace = (time.perf_counter() - start) / sum(widths)
     return [
-        replace(_with_reading(line, reading, region), seconds=pace * width)
-        for line, reading, region, width in zip(lines, readings, regions, widths, strict=True)
+        UserReading(*_lattice(reading, region, band), pace * width)
+        for reading, region, band, width in zip(readings, regions, bands, widths, strict=True)
     ]
 
 
-def _with_reading(line: TextLine, reading: Reading, region: Region) -> TextLine:
-    band, characters = line.band, reading.characters
-    if characters:
+def _lattice(reading: Reading, region: Region, band: Band) -> tuple[Lattice, float | None]:
+    if characters := reading.characters:
         left, right = padded(band)
         step = (right - left) / region.image.shape[1]
         columns = [left + step * sum(character.span) / 2 for character in characters]
     else:  # they are taken to be of equal width
         characters = [Character(letter, (0, 0)) for letter in reading.text]
         step = (band.right - band.left) / max(len(characters), 1)
-        columns = [band.left + step * (place + 0.5) for place in range(len(characters))]
+        columns = [band.left + step * (position + 0.5) for position in range(len(characters))]
     has_doubts = any(character.alternatives for character in characters)
-    return replace(
-        line,
-        lattices={FIRST: from_characters(characters, columns)},
-        stated_confidence=None if has_doubts else float(reading.confidence),
-    )
+    return from_characters(characters, columns), None if has_doubts else float(reading.confidence)

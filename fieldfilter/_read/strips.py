@@ -12,7 +12,6 @@ import numpy as np
 from fieldfilter._locate.grouping import band_of, components_under, expected_digits
 from fieldfilter._locate.work import PageWork, parts_of
 from fieldfilter._pool.detector import PageFeatures
-from fieldfilter._pool.dropout import ColourDropout
 from fieldfilter._pool.recognizer import WORD, Band, Frames, Recognizer
 from fieldfilter._read.lattice import Lattice, best_path, from_probabilities
 from fieldfilter._segment.layout import Layout
@@ -24,9 +23,8 @@ _CONTEXT = 2.6  # read to each side of a number
 _LONGEST_STEP = 2.3  # from one character of a number to the next
 HALF_CHARACTER = 0.35
 _LIKE_HEIGHTS = 1.5  # the recognizer reads digits that are up to this much off their size
-_GROWTH, _MOST_ROUNDS = 5.0, 8
-_DOUBT_WEIGHT = 3.0  # a digit that is under 70% sure then counts against a reading
-_MOST_CAPITALS = 3  # in a row, in a postcode or a currency; more are a word
+_GROWTH, _MAX_ROUNDS = 5.0, 8
+_MAX_CAPITALS = 3  # in a row, in a postcode or a currency; more are a word
 
 
 class NumberStrip(NamedTuple):
@@ -36,7 +34,6 @@ class NumberStrip(NamedTuple):
     right: float
     lattice: Lattice
     pen: np.ndarray  # (2, frames) columns, and the logit of being handwritten there
-    dropout: ColourDropout | None  # of another ink that crosses it
     ink: np.ndarray  # (n, 4) the boxes of the components round it
     parts: np.ndarray  # its own components, among the layout's
     seconds: float
@@ -75,15 +72,6 @@ def number_strips(work: PageWork, regions: Sequence[Region], min_digits: int) ->
     return [strip for row in sorted(rows) for _, strip in sorted(rows[row], key=lambda one: one[0])]
 
 
-def whole_strip(recognizer: Recognizer, layout: Layout, band: Band) -> NumberStrip:
-    """A band that is known to hold one value and no more, as a zone's does."""
-    start = time.perf_counter()
-    frames, dropout = _most_legible(recognizer, layout, band, band)
-    parts, seconds = np.arange(len(layout)), time.perf_counter() - start
-    lattice, pen = lattice_of(recognizer, frames), np.stack([frames.columns, frames.handwritten])
-    return NumberStrip(layout, band, *band[:2], lattice, pen, dropout, layout.boxes, parts, seconds)
-
-
 def _overlap(a: Band, b: Band) -> bool:
     apart = abs(a.top + a.height / 2 - b.top - b.height / 2)
     return apart < 0.5 * max(a.height, b.height) and a.left < b.right and b.left < a.right
@@ -108,9 +96,8 @@ def _read_to_the_ends(work: PageWork, band: Band) -> tuple[Band, NumberStrip]:
     start, size = time.perf_counter(), band.height
     recognizer, page = work.pool.recognizer, work.features
     view = band._replace(left=band.left - _CONTEXT * size, right=band.right + _CONTEXT * size)
-    frames, dropout = _most_legible(recognizer, page.layout, band, view)
-    for grown in range(_MOST_ROUNDS):
-        frames = recognizer(page.layout, view, dropout) if grown else frames
+    for _ in range(_MAX_ROUNDS):
+        frames = recognizer(page.layout, view)
         text, columns = best_path(lattice := lattice_of(recognizer, frames))
         first, last = _number_round(text, columns, band)
         grow_left = first <= last and columns[first] - view.left < _LONGEST_STEP * size
@@ -138,7 +125,7 @@ def _read_to_the_ends(work: PageWork, band: Band) -> tuple[Band, NumberStrip]:
     band, ink, parts = _measured(page, whole, digits, left, right)
     lattice = [frame for frame in lattice if left <= frame.column < right]
     pen, seconds = np.stack([frames.columns, frames.handwritten]), time.perf_counter() - start
-    strip = NumberStrip(page.layout, band, left, right, lattice, pen, dropout, ink, parts, seconds)
+    strip = NumberStrip(page.layout, band, left, right, lattice, pen, ink, parts, seconds)
     return whole, strip
 
 
@@ -160,27 +147,8 @@ def _measured(
     return band._replace(left=ends[0], right=ends[1]), ink, parts
 
 
-def _most_legible(
-    recognizer: Recognizer, layout: Layout, band: Band, view: Band
-) -> tuple[Frames, ColourDropout | None]:
-    """Where `band` holds two inks, the view is also read with each of them dropped."""
-    frames = recognizer(layout, view)
-    if not (ways := recognizer.dropouts(layout, band)):
-        return frames, None
-    readings = [(frames, None), *((recognizer(layout, view, way), way) for way in ways)]
-    return max(readings, key=lambda one: _legibility(one[0], recognizer))
-
-
 def lattice_of(recognizer: Recognizer, frames: Frames) -> Lattice:
     return from_probabilities(frames.columns, frames.probabilities, recognizer.entry.alphabet)
-
-
-def _legibility(frames: Frames, recognizer: Recognizer) -> float:
-    """How many digits are read, less the doubt about which they are."""
-    text, columns = best_path(lattice_of(recognizer, frames))
-    digits = [column for column, one in zip(columns, text, strict=True) if one.isdecimal()]
-    own = frames.probabilities[np.searchsorted(frames.columns, digits)]
-    return float((1 + _DOUBT_WEIGHT * np.log(own.max(axis=1) / own[:, 1:].sum(axis=1))).sum())
 
 
 def _number_round(text: str, columns: list[float], band: Band) -> tuple[int, int]:
@@ -199,7 +167,7 @@ def _number_round(text: str, columns: list[float], band: Band) -> tuple[int, int
         for other in others:
             capitals = 0 if text[other].isdecimal() else capitals + text[other].isalpha()
             far = abs(columns[other] - columns[last]) > _LONGEST_STEP * band.height
-            if text[other] == WORD or far or capitals > _MOST_CAPITALS:
+            if text[other] == WORD or far or capitals > _MAX_CAPITALS:
                 break
             last = last if text[other] == " " else other
             place = other if text[other].isalnum() else place

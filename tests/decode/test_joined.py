@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fieldfilter._decode.decode import rate
+from fieldfilter._decode.letter import rate
 from fieldfilter._rules.compiled import parse_fields
 from lines import HEIGHT, PITCH, line_of, shipped_confidence
 

@@ -95,8 +95,9 @@ def zip_by_position(result):
 def make_pool(folder, good_threshold=0.0):
     folder.mkdir(parents=True)
     shipped = Pool.load()
-    for network in (shipped.detector, shipped.recognizer):
-        (folder / network.entry.file).write_bytes(network.session.model)
+    networks = shipped.manifest.files[:3]
+    for network in networks:
+        (folder / network.file).write_bytes(shipped.models[network.file])
     members = []
     for name, threshold, tpr, fpr in (
         ("blind", 1e3, 0.97, 0.01),
@@ -109,9 +110,8 @@ def make_pool(folder, good_threshold=0.0):
         file = {"file": f"{name}.onnx", "sha256": checksum}
         rates = {"tpr": tpr, "fpr": fpr, "numbers_whole": tpr}
         members.append(Member(id=name, method="nsga2", parameters={}, **file, **rates))
-    networks = shipped.detector.entry, shipped.recognizer.entry, shipped.manifest.confidence
     (folder / "manifest.json").write_bytes(
-        Manifest(*networks, members, "good", 0.97, 0.04, {}).to_json()
+        Manifest(*networks, shipped.manifest.confidence, members, "good", 0.97, 0.04, {}).to_json()
     )
     return folder
 

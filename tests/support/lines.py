@@ -5,12 +5,16 @@ from functools import cache
 import numpy as np
 
 from fieldfilter import Character
-from fieldfilter._decode.decode import choose_fields, rate
+from fieldfilter._decode.letter import choose_fields, rate
+from fieldfilter._decode.zones import rate_zone, zone_reading
 from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.recognizer import Band
-from fieldfilter._read.lattice import from_characters
+from fieldfilter._read.lattice import absence, from_characters
 from fieldfilter._read.lines import FIRST, SECOND_VIEW, TextLine
+from fieldfilter._read.windows import Writing
+from fieldfilter._read.zones import RECOGNIZER, ZONE_READER, ZoneLine
 from fieldfilter._rules.compiled import parse_fields
+from fieldfilter._types import Box, Zone
 
 PITCH, HEIGHT = 20, 28
 
@@ -29,17 +33,32 @@ def lattice(text):
     return from_characters(characters, [PITCH * (place + 0.5) for place in range(len(places))])
 
 
-def line_of(*views, pen=True, in_zone=False):
+def line_of(*views, pen=True):
     lattices = dict(zip((FIRST, SECOND_VIEW), map(lattice, views), strict=False))
     columns = [frame.column for frame in lattices[FIRST]]
     logits = np.array([columns, [1 if pen else -1] * len(columns)])
     band = Band(0, max(columns, default=0) + PITCH / 2, 0, HEIGHT)
-    return TextLine(band, lattices, np.zeros((0, 4)), 0.0, logits, in_zone)
+    return TextLine(band, lattices, np.zeros((0, 4)), 0.0, logits)
 
 
-def decoded(fields, *views, **line):
-    line = line_of(*views, **line)
-    return choose_fields(line, rate(line, parse_fields(fields), shipped_confidence()))
+def zone_read(fields, *views, pen=True):
+    """The zone of the first of `fields`. With one view, both readers give it."""
+    rule, box = parse_fields(fields)[0], Box(0, 0, 400, 40)
+    lattices = {ZONE_READER: lattice(views[0]), RECOGNIZER: lattice(views[-1])}
+    zone = Zone(rule.name, np.zeros((4, 2)), on_form=box)
+    empty = absence(lattices[ZONE_READER], str.isalnum)
+    line = ZoneLine(zone, lattices, empty, pen, None, Writing(None, None, None, box))
+    return zone_reading(line, rule, *rate_zone(line, rule, shipped_confidence()))
+
+
+def decoded(fields, *views, pen=True, in_zone=False, above=0.5):
+    """The fields whose confidence is `above` so much."""
+    if in_zone:
+        found = zone_read(fields, *views, pen=pen).candidates[:1]
+    else:
+        line = line_of(*views, pen=pen)
+        found = choose_fields(line, rate(line, parse_fields(fields), shipped_confidence()))
+    return [field for field in found if field.confidence > above]
 
 
 def values(fields, *views, **line):

@@ -10,7 +10,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from fieldfilter import FieldFilterError
-from fieldfilter._decode.decode import rate as rate_line
+from fieldfilter._decode.letter import rate as rate_line
 from fieldfilter._evaluate.roc import non_dominated
 from fieldfilter._io.datasets.coco import read_coco
 from fieldfilter._pool.manifest import Member

@@ -1,6 +1,6 @@
 """Fit the confidence model on candidates that are known to be right or wrong."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,13 +9,18 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from fieldfilter._decode.decode import Searches, evidence_on
-from fieldfilter._decode.extractor import Extractor, page_reader_of, placement_on
-from fieldfilter._decode.page import RatedLine
+from fieldfilter._decode.letter import Searches, evidence_on
+from fieldfilter._decode.page import PageReader, RatedLine
+from fieldfilter._decode.zones import zone_evidence
 from fieldfilter._evaluate.truth import TrueField, judge
 from fieldfilter._io.datasets.numbers import Number
+from fieldfilter._locate.cut_outs import is_cut_out, whole_page_zone
+from fieldfilter._locate.forms.placement import Placement
 from fieldfilter._locate.work import PageWork
-from fieldfilter._pool.confidence import ConfidenceModel, Evidence
+from fieldfilter._pool.confidence import ConfidenceModel, Evidence, Features, Weights
+from fieldfilter._read.lines import SECOND_OPINION
+from fieldfilter._read.zones import ZoneLine
+from fieldfilter._rules.compiled import CompiledRule
 from fieldfilter._segment.layout import Layout
 from fieldfilter._types import Box, Field
 
@@ -23,7 +28,7 @@ from fieldfilter._types import Box, Field
 _SPREAD = 0.25
 # A list is often worth thousands to one, but a recognizer's probabilities of one in a thousand are
 # noise. Capped, neither a check nor a list can turn a clearly written code into its neighbour.
-_MOST = 30.0
+_MAX_WEIGHT = 30.0
 _READING_BOUNDS = {
     "checked": (0, 1.5), "fails_check": (-2, 0), "listed": (0, 3.5), "checked_and_listed": (0, 4.2),
 }  # fmt: skip
@@ -31,24 +36,55 @@ _WRONG_LABELS = 1e-3  # so that one of them cannot outweigh all the rest
 
 
 class Example(NamedTuple):
-    """The candidates at one place."""
+    """The candidates at one position of a letter; or a zone's, and then "empty"."""
 
     evidence: list[Evidence]
     right: int | None  # None if none of them is
     weight: float = 1.0
+    in_zone: bool = False
 
 
 def examples_on_page(
-    extractor: Extractor, work: PageWork, true: Sequence[TrueField], numbers: Sequence[Number] = ()
+    reader: PageReader,
+    work: PageWork,
+    placement: Placement | None,
+    true: Sequence[TrueField],
+    names: Collection[str],
+    numbers: Sequence[Number] = (),
 ) -> list[Example]:
-    """What the pool's default member reads on a page, as a form if it is one."""
-    reader, layout = page_reader_of(extractor), None
-    if placement := placement_on(extractor, work):
-        _, lines = reader.lines_of_form(work.pool, work.page, placement)
-    elif not (lines := reader.lines_of_cut_out(work)[1]):
-        _, lines = reader.lines_of_letter(work.result(work.pool.manifest.default))
+    """What the default member reads on a page. `names` are the fields that were keyed."""
+    if placement:
+        zones = [zone for zone in placement.zones if zone.field in names and zone.fits]
+    elif is_cut_out(work.page) and len(true) == 1 and true[0].box is None:
+        zones = [whole_page_zone(work.page, true[0].name)]
+    else:
+        _, rated = reader.lines_of_letter(work, work.result(work.pool.manifest.default))
         layout = work.features.layout
-    return [one for line in lines for one in examples_on_line(line, true, numbers, layout)]
+        return [e for line in rated for e in examples_on_line(line, true, numbers, layout)]
+    examples: list[Example] = []
+    zones = [zone for zone in zones if zone.field in reader.named]
+    for line in reader.lines_of_zones(work, zones, placement)[1]:
+        rule = reader.named[line.zone.field]
+        keys = {rule.normalise(field.value) for field in true if field.name == rule.name}
+        examples += examples_in_zone(reader.rate_zone(work.pool, line, rule)[0], rule, keys)
+    return examples
+
+
+def examples_in_zone(
+    line: ZoneLine, rule: CompiledRule, keys: Collection[str | None]
+) -> Iterator[Example]:
+    """`keys` are of its true values: none if it is empty, and None for writing that is no value."""
+    first = {name: lattice for name, lattice in line.lattices.items() if name != SECOND_OPINION}
+    for lattices in [first, line.lattices][: 1 + (SECOND_OPINION in line.lattices)]:
+        candidates, outcomes = zone_evidence(line._replace(lattices=lattices), rule)
+        right = [candidate.key in keys for candidate in candidates] + [not keys]
+        if line.zone.option:
+            is_marked = rule.normalise(line.zone.option) in keys
+            right = [is_marked, not is_marked]
+        elif not keys and candidates and not candidates[0].key.strip("0"):
+            continue  # clerks key a written 0 as nothing
+        evidence = [Evidence(features, {}) for features in outcomes]
+        yield Example(evidence, right.index(True) if True in right else None, in_zone=True)
 
 
 def examples_on_line(
@@ -57,20 +93,20 @@ def examples_on_line(
     numbers: Sequence[Number] = (),
     layout: Layout | None = None,
 ) -> Iterator[Example]:
-    """After each look, since the model also says whether to take the next.
+    """After each pass, since the model also says whether to take the next.
 
     Without the page's `layout`, values are compared wherever they stand.
     """
     searches: Searches = {}
-    looks = list(rated.line.lattices.items())
-    for count in range(1, len(looks) + 1):
-        line = replace(rated.line, lattices=dict(looks[:count]))
+    passes = list(rated.line.lattices.items())
+    for count in range(1, len(passes) + 1):
+        line = replace(rated.line, lattices=dict(passes[:count]))
         for (rule, candidates), evidence in evidence_on(line, rated.rules, searches):
             box, span = None, candidates[0].span
             if layout:
-                own = np.array(line.box(span.left, span.right))
-                box = Box(*layout.page_boxes(own)[0].tolist())
-            fields = [Field(rule.name, one.span.match.value, box) for one in candidates]
+                working = np.array(line.box(span.left, span.right))
+                box = Box(*layout.page_boxes(working)[0].tolist())
+            fields = [Field(rule.name, candidate.span.match.value, box) for candidate in candidates]
             right = judge(fields, true, [rule], numbers).right
             if True in right or right[0] is not None:
                 yield Example(evidence, right.index(True) if True in right else None)
@@ -79,60 +115,66 @@ def examples_on_line(
 def fit_confidence(
     examples: Sequence[Example], start: ConfidenceModel, spread: float = _SPREAD
 ) -> ConfidenceModel:
-    """The likeliest weights, under a Gaussian prior round those of `start`."""
+    """The likeliest weights for the features of `start`, under a Gaussian prior round its own."""
+    on_letters = [example for example in examples if not example.in_zone]
+    reading, meaning = _fit(on_letters, start.reading, start.meaning, spread)
+    zone, _ = _fit([example for example in examples if example.in_zone], start.zone, {}, spread)
+    return ConfidenceModel(reading, meaning, zone, start.checks)
+
+
+def _fit(
+    examples: Sequence[Example], reading_start: Weights, meaning_start: Weights, spread: float
+) -> tuple[Weights, Weights]:
+    """A softmax over each example's candidates; times a logistic, if that has any features."""
     if not examples:
-        return start
-    rows = [one for example in examples for one in example.evidence]
-    reading_names, reading = _table([row.reading for row in rows], start.reading)
-    meaning_names, meaning = _table([row.meaning for row in rows], start.meaning)
+        return reading_start, meaning_start
+    rows = [evidence for example in examples for evidence in example.evidence]
+    reading = _table([row.reading for row in rows], reading_start)
+    meaning = _table([row.meaning for row in rows], meaning_start)
     sizes = [len(example.evidence) for example in examples]
-    firsts, place = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(sizes)), sizes)
-    right = np.concatenate([np.arange(len(own)) == right for own, right, _ in examples])
+    firsts, position = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(sizes)), sizes)
+    right = np.concatenate([np.arange(len(e.evidence)) == e.right for e in examples])
     has_right = np.add.reduceat(right, firsts) > 0
     counts = np.array([example.weight for example in examples])
 
-    centre = np.array(
-        [start.reading.get(name, 0.0) for name in reading_names]
-        + [start.meaning.get(name, 0.0) for name in meaning_names]
-    )
+    centre = np.array([*reading_start.values(), *meaning_start.values()])
     # A feature with large values needs only a small change of weight.
     scale = np.concatenate([_typical_size(reading), _typical_size(meaning)])
 
     def cost(shift: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = np.split(centre + shift / scale, [len(reading_names)])
+        weights = np.split(centre + shift / scale, [len(reading_start)])
         scores = reading @ weights[0]
         best = np.maximum(np.maximum.reduceat(scores, firsts), 0)
-        read = np.exp(scores - best[place])
-        read /= (np.add.reduceat(read, firsts) + np.exp(-best))[place]
-        meant = expit(meaning @ weights[1])
+        read = np.exp(scores - best[position])
+        read /= (np.add.reduceat(read, firsts) + np.exp(-best))[position]
+        meant = expit(meaning @ weights[1]) if meaning_start else np.ones_like(read)
         # What came true: the right candidate, or else the complement of them all.
-        signed = np.where(has_right[place], right, -1.0) * read * meant
+        signed = np.where(has_right[position], right, -1.0) * read * meant
         total = np.add.reduceat(signed, firsts)
         likelihood = ~has_right + total + _WRONG_LABELS
-        pull = (counts / likelihood)[place]
-        by_score, by_meaning = (signed - read * total[place]) * pull, signed * (1 - meant) * pull
+        pull = (counts / likelihood)[position]
+        by_score, by_meaning = (signed - read * total[position]) * pull, signed * (1 - meant) * pull
         gradient = -np.concatenate([reading.T @ by_score, meaning.T @ by_meaning]) / scale
         prior = (shift**2).sum() / spread**2 / 2
         return float(prior - counts @ np.log(likelihood)), gradient + shift / spread**2
 
-    limits = [_READING_BOUNDS.get(name, (-_MOST, _MOST)) for name in reading_names]
+    limits = [_READING_BOUNDS.get(name, (-_MAX_WEIGHT, _MAX_WEIGHT)) for name in reading_start]
     # That a number may be something else never speaks for it.
-    limits += [(-_MOST, 0 if name.endswith("rival") else _MOST) for name in meaning_names]
+    limits += [
+        (-_MAX_WEIGHT, 0 if name.endswith("rival") else _MAX_WEIGHT) for name in meaning_start
+    ]
     bounds = (np.array(limits) - centre[:, None]) * scale[:, None]
     shift = minimize(cost, np.zeros_like(centre), jac=True, method="L-BFGS-B", bounds=bounds).x
     fitted = iter((centre + shift / scale).round(3).tolist())
-    return ConfidenceModel(
-        *({name: next(fitted) for name in names} for names in (reading_names, meaning_names))
-    )
+    return {n: next(fitted) for n in reading_start}, {n: next(fitted) for n in meaning_start}
 
 
-def _table(rows: list[Mapping[str, float]], known: Iterable[str]) -> tuple[list[str], csr_array]:
-    names = sorted({name for row in rows for name in row}.union(known))
+def _table(rows: Sequence[Features], names: Collection[str]) -> csr_array:
     column = {name: index for index, name in enumerate(names)}
-    values = [value for row in rows for value in row.values()]
-    columns = [column[name] for row in rows for name in row]
-    starts = np.cumsum([0, *map(len, rows)])
-    return names, csr_array((values, columns, starts), (len(rows), len(names)), dtype=float)
+    known = [[(column[n], value) for n, value in row.items() if n in column] for row in rows]
+    cells = np.array([cell for row in known for cell in row], float).reshape(-1, 2)
+    starts = np.cumsum([0, *map(len, known)])
+    return csr_array((cells[:, 1], cells[:, 0].astype(int), starts), (len(rows), len(column)))
 
 
 def _typical_size(table: csr_array) -> np.ndarray:

@@ -1,0 +1,107 @@
+"""From a zone's readings to what it may hold: values of its rule, nothing, or something else."""
+
+from dataclasses import replace
+
+from fieldfilter._decode.candidates import MAX_CANDIDATES, Candidate, likeliest_first
+from fieldfilter._decode.values import Ranked, field_of, length, log, rank, value_features
+from fieldfilter._pool.confidence import ConfidenceModel, Features
+from fieldfilter._pool.zone_reader import FILLED, STRUCK
+from fieldfilter._read.lattice import absence, best_path, digit_strings
+from fieldfilter._read.lines import SECOND_OPINION
+from fieldfilter._read.search import search
+from fieldfilter._read.zones import ZONE_READER, ZoneLine
+from fieldfilter._rules.compiled import CompiledRule
+from fieldfilter._types import Field, Objection, ZoneReading
+
+_MIN_CONFIDENCE = 1e-4  # a sum may need so faint a candidate
+
+
+def zone_evidence(line: ZoneLine, rule: CompiledRule) -> tuple[list[Candidate], list[Features]]:
+    """The candidates of `line`, and the features of each; then those of "empty".
+
+    A choice's box has no candidate, and the features of "marked" instead.
+    """
+    if line.zone.option:
+        marked = {"marked": 1.0, "marked_fit": log(1 - line.empty)}
+        return [], [marked, {"unmarked": 1.0, "unmarked_fit": log(line.empty)}]
+    empty = {"empty": 1.0, "empty_fit": log(line.empty), "empty_doubt": log(1 - line.empty)}
+    if not line.writing:
+        return [], [empty]
+
+    spans = {
+        name: search(lattice, rule.format, rule.gaps, in_zone=True)
+        for name, lattice in line.lattices.items()
+    }
+    by_key: dict[str, Candidate] = {}
+    for span, name in likeliest_first(spans):
+        key = rule.format.key(span.match.value)
+        by_key.setdefault(key, Candidate(key, dict.fromkeys(spans, 0.0))).add(span, name)
+    candidates = sorted(by_key.values(), key=lambda c: -c.probability)[:MAX_CANDIDATES]
+
+    # A reader may have the digits right and the marks wrong: only one knows the form's own print.
+    rows = {name: digit_strings(lattice) for name, lattice in line.lattices.items()}
+    shared = {"bias": 1.0, "struck": _presence(line, STRUCK), "cut_out": not line.zone.on_form}
+    for name in spans:
+        shared[f"{name}_misfit"] = log(1 - sum(span.probability for span in spans[name]))
+    if SECOND_OPINION in spans:
+        shared["second_opinion_taken"] = 1.0
+    evidence = []
+    for candidate in candidates:
+        features = shared | value_features(rule, candidate) | {"digits": length(candidate)}
+        spellings = {"".join(filter(str.isdigit, span.written)) for span in candidate.spans}
+        for name, probability in candidate.by_pass.items():
+            digits = max(probability, sum(rows[name].get(row, 0.0) for row in spellings))
+            features[name] = log(probability)
+            features[f"{name}_digits"] = log(digits)
+            features[f"{name}_doubt"] = log(1 - digits)
+        features["best_reading"] = log(max(candidate.by_pass.values()))
+        evidence.append(features)
+    nothing = [found.get("", 0.0) for name, found in rows.items() if name != ZONE_READER]
+    return candidates, [*evidence, empty | {"empty_of_digits": log(min(nothing))}]
+
+
+def rate_zone(line: ZoneLine, rule: CompiledRule, model: ConfidenceModel) -> tuple[Ranked, float]:
+    """The candidates of a zone that is no choice's, and the probability that it is empty."""
+    candidates, evidence = zone_evidence(line, rule)
+    *confidences, empty = model.in_zone(evidence)
+    ranked = rank(confidences, candidates)
+    if line.stated_confidence is not None and ranked and ranked[0][0] > empty:
+        return rank([line.stated_confidence], [ranked[0][1]]), 0.0
+    if rule.rule.handwritten not in (None, line.handwritten):
+        return [], empty + sum(confidences)
+    ignored = sum(p for p, candidate in ranked if rule.ignores(candidate.key))
+    kept = [(p, c) for p, c in ranked if p >= _MIN_CONFIDENCE and not rule.ignores(c.key)]
+    return kept, empty + ignored
+
+
+def zone_reading(
+    line: ZoneLine,
+    rule: CompiledRule,
+    ranked: Ranked,
+    empty: float,
+    objection: Objection | None = None,
+) -> ZoneReading:
+    fields = (
+        field_of(
+            rule, [pair, *ranked[:at], *ranked[at + 1 :]], line.box, line.handwritten, objection
+        )
+        for at, pair in enumerate(ranked)
+    )
+    lattice = line.lattices[ZONE_READER]
+    struck = _presence(line, STRUCK) * absence(lattice, str.isdigit)
+    return ZoneReading(line.zone, tuple(fields), empty, best_path(lattice)[0].strip(), struck)
+
+
+def choice_reading(line: ZoneLine, rule: CompiledRule, model: ConfidenceModel) -> ZoneReading:
+    marked, empty = model.in_zone(zone_evidence(line, rule)[1])
+    field = Field(rule.name, str(line.zone.option), line.box, marked)
+    return ZoneReading(line.zone, (field,), empty, struck=_presence(line, FILLED))
+
+
+def on_page(reading: ZoneReading, index: int, form: str | None) -> ZoneReading:
+    fields = (replace(field, page=index, form=form) for field in reading.candidates)
+    return reading._replace(candidates=tuple(fields))
+
+
+def _presence(line: ZoneLine, mark: str) -> float:
+    return 1 - absence(line.lattices[ZONE_READER], mark.__eq__)

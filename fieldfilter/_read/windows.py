@@ -1,0 +1,130 @@
+"""Cut what the networks see of a zone: its window, and then its writing at that one's own size.
+
+Matrices are 3×3 and measure from pixel centres, as OpenCV does.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from fieldfilter._locate.forms.features import corners_of, mapped, scaling
+from fieldfilter._locate.forms.placement import Placement
+from fieldfilter._locate.forms.registration import warp
+from fieldfilter._pool.recognizer import Band
+from fieldfilter._pool.zone_reader import (
+    ALIGNMENT,
+    HEIGHT,
+    MARGIN,
+    ZONE_HEIGHT,
+    Window,
+    ZoneFrames,
+)
+from fieldfilter._segment.components import USUAL_HEIGHT, Components
+from fieldfilter._segment.layout import Layout
+from fieldfilter._segment.paper import INK_LEVEL, measure_darkness, measure_tint
+from fieldfilter._segment.polarity import Polarity
+from fieldfilter._types import Box, Page, Zone, enclose
+
+_MAX_COLUMNS = 4000
+_MIN_HEIGHT, _MAX_SLOPE = 8, 0.12  # of writing, in a window
+# In heights of the writing.
+_HALF_CHARACTER = 0.45
+_PAD = 1.4  # the recognizer does best with some paper, or comb, at both ends
+_PEN_LEVEL = 1.1 * INK_LEVEL  # of its darkest strokes
+_NO_COMPONENTS = Components.of(np.zeros((1, 1), np.uint8))
+
+
+class View(NamedTuple):
+    """A window, and where on its page it lies."""
+
+    window: Window
+    page: Page
+    to_page: np.ndarray
+    inverted: bool = False  # whether the page is light on dark
+
+
+class Writing(NamedTuple):
+    """A zone's writing, as the line recognizer and a user's reader are given it."""
+
+    layout: Layout  # of a level view of it
+    band: Band  # in that view, with some paper at both ends
+    span: tuple[float, float]  # the columns there within which it is the zone's own
+    box: Box  # on the page
+
+
+def view_of(page: Page, zone: Zone, placement: Placement | None = None) -> View:
+    """The window of `zone`. Without a `placement`, it has no form's image."""
+    form = placement.image if placement else page
+    x, y, width, height = zone.on_form or (0, 0, page.width, page.height)
+    down = max(height / ZONE_HEIGHT, width / form.pixel_aspect / _MAX_COLUMNS)
+    along = down * form.pixel_aspect
+    length = max(round(width / along), 1)
+    columns = length + 2 * MARGIN + -(length + 2 * MARGIN) % ALIGNMENT
+    left = (columns - length) // 2
+    to_form = scaling(along, down, x - left * along, y + (height - HEIGHT * down) / 2)
+    on_form = corners_of(x, y, width, height).astype(np.float32)
+    to_page = cv2.getPerspectiveTransform(on_form, np.float32(zone.corners - 0.5)) @ to_form
+    inverted = bool(placement and placement.inverted)
+    blank = _rgb(form, to_form, (columns, HEIGHT)) if placement else None
+    window = Window(_rgb(page, to_page, (columns, HEIGHT), inverted), blank, left, left + length)
+    return View(window, page, to_page, inverted)
+
+
+def writing_in(view: View, frames: ZoneFrames, weights: np.ndarray) -> Writing:
+    """Cut out the writing that the zone reader saw. `weights` say which frames hold it."""
+    written = weights >= 0.3 * weights.max()
+    columns, weights = frames.columns[written], weights[written] + 1e-9
+    size = max(float(np.average(frames.height[written], weights=weights)), _MIN_HEIGHT)
+    centre = float(np.average(columns, weights=weights))
+    middle = float(np.average(frames.middle[written], weights=weights))
+    offsets = columns - centre
+    # The writing's height damps the fit: a few digits' ups and downs pass for a slope.
+    slope = (weights * offsets) @ frames.middle[written] / (weights @ offsets**2 + (3 * size) ** 2)
+    slope = float(np.clip(slope, -_MAX_SLOPE, _MAX_SLOPE))
+
+    step, left = size / USUAL_HEIGHT, columns[0] - (_PAD + _HALF_CHARACTER) * size
+    shape = round((2 * (columns[0] - left) + np.ptp(columns)) / step), 3 * USUAL_HEIGHT
+    shear = np.array([[1, 0, 0], [slope, 1, -slope * centre], [0, 0, 1]])
+    to_page = view.to_page @ shear @ scaling(step, step, left, middle - 1.5 * size)
+    grey, chroma = _cut(view.page, to_page, shape, view.inverted)
+    columns, half = (columns - left) / step, _HALF_CHARACTER * USUAL_HEIGHT
+
+    # The pen sets the scale of darkness, and not the print, which pencil is far paler than.
+    darkness = measure_darkness(grey)
+    on_characters = np.abs(np.arange(shape[0])[:, None] - columns).min(axis=1) < 0.7 * half
+    pen = np.percentile(darkness.image[USUAL_HEIGHT + 2 : -USUAL_HEIGHT - 2, on_characters], 96)
+    gain = _PEN_LEVEL / max(float(pen), 0.15 * INK_LEVEL)
+    image = cv2.convertScaleAbs(darkness.image, alpha=gain)
+    tint = None
+    if chroma is not None:
+        tint = measure_tint(chroma, darkness._replace(gain=darkness.gain * gain))
+    layout = Layout(Page(grey), 0, Polarity(), image, USUAL_HEIGHT, 0, *_NO_COMPONENTS, tint)
+
+    span = columns[0] - 2 * half, columns[-1] + 2 * half
+    ink = corners_of(
+        columns[0] - half, USUAL_HEIGHT - 2, np.ptp(columns) + 2 * half, USUAL_HEIGHT + 4
+    )
+    corners = (mapped(ink, to_page) + 0.5).clip(0, (view.page.width, view.page.height))
+    box = enclose((*corner, 0, 0) for corner in corners)
+    return Writing(layout, Band(0, shape[0], USUAL_HEIGHT, USUAL_HEIGHT), span, box)
+
+
+def _cut(
+    page: Page, to_page: np.ndarray, size: tuple[int, int], inverted: bool
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Grey, dark on light; and Cb and Cr, if the page has colour."""
+    grey = warp(page.image, to_page, size)
+    if inverted or page._chroma is None:
+        return cv2.bitwise_not(grey) if inverted else grey, None
+    reduced = scaling(*np.divide(page._chroma.shape[1::-1], (page.width, page.height)))
+    return grey, warp(page._chroma, reduced @ to_page, size)
+
+
+def _rgb(
+    page: Page, to_page: np.ndarray, size: tuple[int, int], inverted: bool = False
+) -> np.ndarray:
+    grey, chroma = _cut(page, to_page, size, inverted)
+    if chroma is None:
+        return np.asarray(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB))
+    return np.asarray(cv2.cvtColor(np.dstack([grey, chroma[..., ::-1]]), cv2.COLOR_YCrCb2RGB))
