@@ -18,9 +18,7 @@ from fieldfilter._cli.terminal import (
     usable_cpus,
 )
 from fieldfilter._errors import UsageError, needs_extra
-from fieldfilter._report.forms import forms_section
 from fieldfilter._report.html import pool_report
-from fieldfilter._report.markup import paragraph, table
 from fieldfilter._report.verdicts import review_summary
 from fieldfilter._rules.compiled import parse_fields
 from fieldfilter._rules.rule import FieldRule
@@ -75,12 +73,7 @@ def _ask_country(config: Path, name: str, kind: str) -> str:
 
 def _report(learnt: "Learnt") -> bytes:
     after = learnt.after
-    sections = [
-        "<h2>What was learnt</h2>",
-        *map(paragraph, learnt.findings()),
-        table(learnt.field_rows()),
-        *map(paragraph, learnt.verdict()),
-        *forms_section([*learnt.inputs.forms, *(one.form for one in learnt.forms)]),
-    ]
+    findings = [*learnt.findings(), learnt.field_rows(), *learnt.verdict()]
+    forms = [*learnt.inputs.forms, *(one.form for one in learnt.forms)]
     summary = review_summary(after, worst_errors(after))
-    return pool_report(learnt.pool, after.evaluation, after.member, summary, sections)
+    return pool_report(learnt.pool, after.evaluation, after.member, summary, forms, findings)

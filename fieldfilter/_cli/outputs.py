@@ -6,11 +6,11 @@ from pathlib import Path
 
 from fieldfilter._errors import FieldFilterError, UsageError
 from fieldfilter._io.files import read_limited, write_atomically
-from fieldfilter._report.html import is_report
-from fieldfilter._report.png import may_replace
+from fieldfilter._report.png import is_our_picture
 from fieldfilter._report.queue import is_untouched_csv
 
 _LARGEST = 2**30  # of a file that is looked into
+_REPORT = b"<title>fieldfilter pool "
 
 
 class Outputs:
@@ -18,7 +18,7 @@ class Outputs:
         self._inputs = {_identity(path) for path in inputs if path} - {None}
 
     def check_report(self, path: Path) -> None:
-        if (old := self._existing(path)) and not is_report(old):
+        if (old := self._existing(path)) and _REPORT not in old[:200]:
             raise _refusal(path, "it is not a report of fieldfilter's")
 
     def check_table(self, path: Path) -> None:
@@ -47,7 +47,7 @@ class Outputs:
         write_atomically(path, content)
 
     def write_picture(self, path: Path, content: bytes) -> None:
-        if (old := self._existing(path)) and not may_replace(old, content):
+        if (old := self._existing(path)) and not is_our_picture(old):
             raise _refusal(path, "it is not a picture that fieldfilter drew")
         write_atomically(path, content)
 

@@ -12,7 +12,6 @@ from fieldfilter._cli.terminal import DONE, print_table
 from fieldfilter._errors import UsageError
 from fieldfilter._live.plan import make_plan
 from fieldfilter._pool.pool import Pool
-from fieldfilter._report.forms import forms_section
 from fieldfilter._report.html import pool_report
 from fieldfilter._report.tables import member_rows
 
@@ -26,7 +25,7 @@ def run(options: Namespace) -> int:
     pool = active.pool if active else Pool.load(options.pool)
     forms = active.declared.forms if active else ()
     if options.html:
-        Outputs([]).write_report(options.html, pool_report(pool, sections=forms_section(forms)))
+        Outputs([]).write_report(options.html, pool_report(pool, forms=forms))
     if options.json:
         shown = _as_json(pool)
         if active:

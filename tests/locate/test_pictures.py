@@ -10,10 +10,11 @@ from PIL import Image
 
 from fieldfilter import Form
 from fieldfilter._locate.forms.known import KnownForms
+from fieldfilter._pool.pool import Pool
 from fieldfilter._report.captions import Caption, draw_captions
-from fieldfilter._report.forms import forms_section
+from fieldfilter._report.html import pool_report
 from fieldfilter._report.overlay import draw_overlay, zone_crop
-from fieldfilter._report.png import encode_png, may_replace
+from fieldfilter._report.png import encode_png, is_our_picture
 from fieldfilter._types import Box, overlap
 from reply import BLANK, FOLDER, REPLY, ZONES
 
@@ -36,23 +37,15 @@ def test_a_review_crop_is_upright_and_has_the_label():
 
 
 def test_only_our_own_pictures_are_replaced(result):
-    def unmarked(image):
-        return cv2.imencode(".png", image)[1].tobytes()
-
     overlay = draw_overlay(result)
     ours = encode_png(overlay)
     assert np.array_equal(np.asarray(Image.open(io.BytesIO(ours)))[..., ::-1], overlay)
-    assert may_replace(encode_png(BLANK), ours)
-
-    released = overlay.copy()
-    cv2.rectangle(released, (10, 10, 200, 40), (0, 0, 220))
-    assert may_replace(unmarked(released), ours)
+    assert is_our_picture(ours)
 
     edited = io.BytesIO()
     Image.open(io.BytesIO(ours)).save(edited, "PNG")
-    scan = cv2.cvtColor(result.page.image, cv2.COLOR_GRAY2BGR)
-    for other in unmarked(scan), unmarked(overlay // 2), edited.getvalue(), ours[:20], b"text":
-        assert not may_replace(other, ours)
+    for other in cv2.imencode(".png", overlay)[1].tobytes(), edited.getvalue(), ours[:20], b"text":
+        assert not is_our_picture(other)
 
 
 def test_show_draws_each_zone_with_its_coordinates(cli, tmp_path):
@@ -68,6 +61,7 @@ def test_show_draws_each_zone_with_its_coordinates(cli, tmp_path):
 
 
 def test_names_stay_text():
-    html = "".join(forms_section([Form('"><b>', REPLY.image, {"<i>": ZONES["born"]})]))
-    assert "<b>" not in html
+    form = Form('"><u>', REPLY.image, {"<i>": ZONES["born"], "a": {"<i>": ZONES["moved"]}})
+    html = pool_report(Pool.load(None), forms=[form], learnt=["<u>", [["<i>"], ["<u>"]]]).decode()
+    assert "<u>" not in html
     assert "<i>" not in html
