@@ -8,8 +8,8 @@ import shutil
 import stat
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -54,32 +54,52 @@ def read_json(path: Path, limit: int, decode: Callable[[bytes], str | bytes] = b
         raise FieldFilterError(f"{path}: not valid JSON, or cut short ({error})") from error
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Replace the file in one step, through any symlink, and keep its owner and permissions."""
-    try:
+def write_atomically(path: Path, content: bytes, mode: int | None = None) -> None:
+    """Replace the file in one step, through any symlink, and keep its owner and permissions.
+
+    With `mode`, it has those permissions instead, and never had more.
+    """
+    with writing(path):
         if path.exists() and not path.is_file():
             path.write_bytes(content)  # a pipe or a device must stay what it is
             return
         target = Path(os.path.realpath(path))
-        draft = target.with_name(DRAFT.replace("*", secrets.token_hex(6)))
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("xb") as file:
-                if target.exists():
-                    _copy_access(target, draft)
-                file.write(content)
-                file.flush()
-                os.utime(draft)
-                os.fsync(file.fileno())
+        with drafted(target, content, mode) as draft:
             draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-        sync_folder(target.parent)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Name the file in an error that names none, as a full disk's."""
+    try:
+        yield
     except OSError as error:
         raise FieldFilterError(f"{path}: cannot be written: {describe(error)}") from error
 
 
-def _copy_access(old: Path, new: Path) -> None:
+@contextmanager
+def drafted(target: Path, content: bytes, mode: int | None = None) -> Iterator[Path]:
+    """A hidden file beside `target` with `content`, safely on disk, for the block to rename."""
+    draft = target.with_name(DRAFT.replace("*", secrets.token_hex(6)))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        draft.touch(0o666 if mode is None else 0o600, exist_ok=False)
+        with draft.open("wb") as file:
+            with suppress(FileNotFoundError):
+                copy_access(target, draft)
+            if mode is not None:
+                draft.chmod(mode)
+            file.write(content)
+            file.flush()
+            os.utime(draft)
+            os.fsync(file.fileno())
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+    sync_folder(target.parent)
+
+
+def copy_access(old: Path, new: Path) -> None:
     shutil.copystat(old, new)
     if hasattr(os, "chown"):
         status = old.stat()
