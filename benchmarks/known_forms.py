@@ -8,6 +8,7 @@ Each real form's image is one filled page of a `train` folder, on which its zone
 import csv
 import sys
 from collections import Counter
+from dataclasses import replace
 from statistics import median
 
 import cv2
@@ -15,7 +16,7 @@ import cv2
 from common import DATA, ROOT, cpu_seconds, header, row, scans
 from fieldfilter import Extractor, FieldRule, Form, read_pages
 from fieldfilter._config.config import parse_config
-from fieldfilter._decode.extractor import reading_of, result_for
+from fieldfilter._extractor import as_pipeline
 from fieldfilter._locate.forms.known import KnownForms
 from fieldfilter._locate.work import PageWork
 from fieldfilter._pool.pool import Pool
@@ -50,7 +51,9 @@ def page_of(path):
 
 def read(extractor, page):
     """As `FieldFilter.read` does, with no detector on a form."""
-    return reading_of(extractor, result_for(extractor, PageWork(POOL, page), POOL.manifest.default))
+    pipeline = as_pipeline(POOL, extractor)
+    reading = pipeline.read(PageWork(POOL, page), POOL.manifest.default).reading
+    return replace(reading, fields=pipeline.bare_fields(reading, {}))
 
 
 def quality():

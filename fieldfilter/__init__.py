@@ -2,10 +2,10 @@
 
 import logging as _logging
 
-from fieldfilter._decode.extractor import Extractor
 from fieldfilter._documents.document import Document
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._evaluate.evaluate import evaluate
+from fieldfilter._extractor import Extractor
 from fieldfilter._filter import FieldFilter
 from fieldfilter._io.pages.read import read_pages
 from fieldfilter._locate.forms.form import Form

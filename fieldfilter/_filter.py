@@ -10,9 +10,8 @@ from fieldfilter._io.pages.read import PageLike, as_page
 from fieldfilter._live.active import Active, OnSwap
 from fieldfilter._live.controller import Controller
 from fieldfilter._live.feedback import KeyedValues, PagesLike, feedback_of
-from fieldfilter._live.reading import read_documents
 from fieldfilter._pool.pool import PoolPath
-from fieldfilter._types import Field, FilterResult, Pipeline
+from fieldfilter._types import Field, FilterResult, UserPipeline
 
 
 class FieldFilter:
@@ -41,7 +40,7 @@ class FieldFilter:
         path: str | os.PathLike[str],
         watch: bool = False,
         *,
-        pipeline: Pipeline | None = None,
+        pipeline: UserPipeline | None = None,
         on_swap: OnSwap | None = None,
         threads: int = 1,
     ) -> Self:
@@ -64,7 +63,7 @@ class FieldFilter:
         Without a config that names any, these are the built-in fields.
         """
         active = self._controller.active
-        fields = active.extract(active.filter(as_page(page), for_reading=True))
+        fields = active.extract(as_page(page))
         self._controller.count(active, fields)
         return fields
 
@@ -77,7 +76,7 @@ class FieldFilter:
         >>> [d.needs_review for d in FieldFilter.load().read("letter.pdf")]  # doctest: +SKIP
         [False]
         """
-        return read_documents(self._controller.active, source, self._controller.count)
+        return self._controller.active.read(source, self._controller.count)
 
     @property
     def active(self) -> str:

@@ -196,11 +196,14 @@ class ZoneReading(NamedTuple):
 
 
 class Doubt(NamedTuple):
-    """A reason for review that is no value, such as ink in a zone that fits no value."""
+    """A reason for review, before it is put in words."""
 
-    field: str | None
-    reason: str
+    code: str
+    field: str | None = None
     box: Box | None = None
+    detail: tuple[str, ...] = ()  # for its message
+    page: int = 0
+    confidence: float | None = None  # that all is well; at the field's threshold, the doubt lapses
 
 
 @dataclass(frozen=True)
@@ -218,6 +221,6 @@ class PageReading:
 
 
 Reader = Callable[[Sequence[Region]], Iterable[Reading]]
-Pipeline = Callable[[FilterResult], Iterable[Field]]
+UserPipeline = Callable[[FilterResult], Iterable[Field]]
 # Called with a stage's name and its number of steps; gives the function that counts steps done.
 Progress = Callable[[str, int], Callable[[int], None]]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fieldfilter._cli import batch, learn, select, show, training
-from fieldfilter._evaluate.policy import METRICS
+from fieldfilter._config.policy import METRICS
 from fieldfilter._io.pages.read import MAX_PAGES
 from fieldfilter._pool.manifest import METHODS
 
@@ -28,10 +28,12 @@ def _ranged(kind: Any, low: float, high: float) -> Callable[[str], Any]:
 
 
 def _split(text: str) -> str | int:
-    if text.lower() == "blank":
-        return "blank"
+    if text.lower() in ("blank", "type"):
+        return text.lower()
     if not (text.isdecimal() and 1 <= int(text) <= MAX_PAGES):
-        raise argparse.ArgumentTypeError(f"must be `blank` or from 1 to {MAX_PAGES}, not {text}")
+        raise argparse.ArgumentTypeError(
+            f"must be `blank`, `type` or from 1 to {MAX_PAGES}, not {text}"
+        )
     return int(text)
 
 
@@ -116,7 +118,7 @@ def _extract(parser: argparse.ArgumentParser) -> None:
     _reading(parser)
     add("--min-confidence", type=_ranged(float, 0, 1), metavar="P",
         help="report doubtful fields too, and accept only those this sure")  # fmt: skip
-    add("--split", type=_split, metavar="blank|N",
+    add("--split", type=_split, metavar="blank|type|N",
         help="end a document at a blank page, or after N pages (default: one a file)")  # fmt: skip
     add("--audit", type=_ranged(float, 0, 1), metavar="P",
         help="send this share of the documents that pass to review too")  # fmt: skip

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from fieldfilter._cli.fields import extractor_for, read_config, with_field_flags, with_pool_flag
 from fieldfilter._cli.outputs import Outputs
-from fieldfilter._cli.page_job import PageJob, PageOutput, Unwritable
+from fieldfilter._cli.page_job import CropKey, PageJob, PageOutput, Unwritable
 from fieldfilter._cli.records import Record, verdict_summary
 from fieldfilter._cli.table import ReviewTable
 from fieldfilter._cli.terminal import (
@@ -25,23 +25,23 @@ from fieldfilter._cli.terminal import (
 )
 from fieldfilter._cli.workers import Died, run_in_order
 from fieldfilter._config.config import Config
-from fieldfilter._documents.collation import DocumentSettings, collate, values_to_check
-from fieldfilter._documents.document import PageRecord
+from fieldfilter._documents.document import Document, PageRecord, values_to_check
+from fieldfilter._documents.reasons import Reason
+from fieldfilter._documents.splitting import number_pages
 from fieldfilter._errors import FieldFilterError, UsageError
+from fieldfilter._extractor import as_pipeline
 from fieldfilter._io.files import unique_stems
 from fieldfilter._io.pages.read import BadPage, find_scans
 from fieldfilter._live.active import Active
 from fieldfilter._live.plan import make_plan
 from fieldfilter._live.preparation import pipeline_for
 from fieldfilter._report.queue import QueuedDocument, check_names
-from fieldfilter._types import Doubt, Field
+from fieldfilter._types import Field
 
 
 def run_filter(options: Namespace) -> int:
     if config := _config(options):
-        active = replace(
-            make_plan(options.config, config, None).active, documents=DocumentSettings()
-        )
+        active = make_plan(options.config, config, None).active
     else:
         active = Active.load(options.pool, options.member)
     return _run(options, config, active, extracts=False, table_path=None)
@@ -52,12 +52,14 @@ def run_extract(options: Namespace) -> int:
         active = _configured(options, config)
     else:
         extractor = extractor_for(options, options.field)
-        active = replace(Active.load(options.pool, options.member), pipeline=extractor)
+        active = Active.load(options.pool, options.member)
+        active = replace(active, pipeline=as_pipeline(active.pool, extractor))
     if options.min_confidence is not None:
         thresholds = {rule.name: options.min_confidence for rule in active.rules}
         active = replace(active, thresholds=thresholds)
     flags = {key: value for key in ("split", "audit") if (value := vars(options)[key]) is not None}
-    active = replace(active, documents=replace(active.documents, **flags))
+    pipeline = replace(active.pipeline, settings=replace(active.pipeline.settings, **flags))
+    active = replace(active, pipeline=pipeline)
     return _run(options, config, active, extracts=True, table_path=options.table)
 
 
@@ -80,7 +82,7 @@ def _configured(options: Namespace, written: Config) -> Active:
     elif options.field and not options.reader:
         # The member is rated on the config's own fields, which are those that its data has.
         rated = make_plan(path, written, extractor_for(options, written.context.fields)).active
-        return replace(rated, pipeline=pipeline_for(config, extractor), thresholds={})
+        return replace(rated, pipeline=pipeline_for(config, rated.pool, extractor), thresholds={})
     return make_plan(path, config, extractor).active
 
 
@@ -94,11 +96,12 @@ def _run(
     pictures = filter(None, (options.overlay, options.crops))
     scans = list(find_scans(options.paths, skip=pictures, other_mail=True))
     if not scans:
-        raise FieldFilterError(f"no scans in {', '.join(options.paths)}")
+        complain(f"no scans in {', '.join(options.paths)}, so there is nothing to do")
+        return DONE
     outputs = Outputs([*scans, *([config.context.truth, *config.files] if config else [])])
     table = None
     if table_path:
-        check_names(active.rules, is_split=active.documents.split is not None)
+        check_names(active.rules, is_split=active.pipeline.settings.split is not None)
         table = ReviewTable(table_path, active.rules, outputs)
     shows_ink = table is not None and table.is_workbook
     job = PageJob(
@@ -129,27 +132,40 @@ class _FileOutput:
 
     def __init__(self, job: PageJob, path: str, table: ReviewTable | None) -> None:
         self._job, self._path, self._table = job, path, table
-        self._document = 0  # the number of the one in hand
-        self._crops: dict[Field | Doubt, bytes] = {}
+        self._shown: Record | str | None = None  # of the page in hand
+        self._crops: dict[CropKey, bytes] = {}
         self.has_failed = False
 
     def write(self, results: Iterable[object]) -> None:
-        job = self._job
-        rules, settings = job.active.rules if job.extracts else [], job.active.documents
-        for document in collate(self._path, self._pages(results), rules, settings):
+        job, active = self._job, self._job.active
+        records = self._printed(self._records(results))
+        is_split = active.pipeline.settings.split is not None
+        documents = active.pipeline.documents(
+            records, active.thresholds, self._path, active.default_threshold
+        )
+        for number, document in enumerate(documents):
             if self._table:
-                wanted = set(values_to_check(document, rules))
-                crops = {
-                    k: c for k, c in self._crops.items() if isinstance(k, Doubt) or k in wanted
-                }
-                self._table.queue.append(QueuedDocument(document, crops))
-            verdict = verdict_summary(document, self._document, settings.split is not None)
-            if verdict and job.extracts and not job.jsonl:
-                print(verdict, flush=True)
-            self._document += 1
-            self._crops.clear()
+                self._table.queue.append(QueuedDocument(document, self._crops_of(document)))
+            summary = verdict_summary(document, number, is_split)
+            if summary and job.extracts and not job.jsonl:
+                print(summary, flush=True)
 
-    def _pages(self, results: Iterable[object]) -> Iterator[PageRecord]:
+    def _crops_of(self, document: Document) -> dict[Field | Reason, bytes]:
+        """Of each value to check, and of each other place that a reason names, once."""
+        places: dict[Field | Reason, CropKey] = {
+            field: (field.page, field.name, field.box) for field in values_to_check(document)
+        }
+        places |= {reason: (reason.page, reason.field, reason.box) for reason in document.reasons}
+        crops = {}
+        for subject, (page, name, box) in places.items():
+            if crop := self._crops.pop((page, name, box), None) or (
+                box and self._crops.pop((page, name, None), None)
+            ):
+                crops[subject] = crop
+        self._crops = {key: c for key, c in self._crops.items() if key[0] > document.pages[-1]}
+        return crops
+
+    def _records(self, results: Iterable[object]) -> Iterator[PageRecord]:
         next_page = 0
         for result in results:
             if isinstance(result, Unwritable):
@@ -159,19 +175,21 @@ class _FileOutput:
             if isinstance(result, BadPage):
                 self.has_failed = True
                 complain(str(result))
+                error = {"image": self._path, "page": result.index, "error": result.cause}
                 record = PageRecord(result.index, failure=result.cause)
-                if self._job.jsonl:
-                    error = {"image": self._path, "page": result.index, "error": result.cause}
-                    self._print(error, record)
-            else:
-                assert isinstance(result, PageOutput)
-                record = result.record
-                self._crops |= result.crops
-                self._print(result.shown, record)
-            next_page = record.index + 1
-            yield record
+                result = PageOutput(record, error if self._job.jsonl else "")
+            assert isinstance(result, PageOutput)
+            self._shown, next_page = result.shown, result.record.index + 1
+            self._crops |= result.crops
+            yield result.record
 
-    def _print(self, shown: Record | str, page: PageRecord) -> None:
-        if isinstance(shown, dict) and self._job.extracts:
-            shown = shown | {"document": None if page.is_separator else self._document}
-        print(shown if isinstance(shown, str) else json.dumps(shown), flush=True)
+    def _printed(self, records: Iterable[PageRecord]) -> Iterator[PageRecord]:
+        pipeline = self._job.active.pipeline
+        for number, record in number_pages(
+            records, pipeline.settings.split, pipeline.collator.catalogue
+        ):
+            if isinstance(shown := self._shown, dict):
+                shown = json.dumps(shown | {"document": number} if self._job.extracts else shown)
+            if shown:
+                print(shown, flush=True)
+            yield record

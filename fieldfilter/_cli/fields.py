@@ -6,8 +6,9 @@ from pathlib import Path
 
 from fieldfilter._cli.terminal import NamedCallable, complain
 from fieldfilter._config.config import Config, Context, parse_config, read_config_bytes
-from fieldfilter._decode.extractor import Extractor
-from fieldfilter._evaluate.policy import Policy
+from fieldfilter._config.policy import Policy
+from fieldfilter._documents.types import DocumentType
+from fieldfilter._extractor import Extractor
 from fieldfilter._pool.pool import Pool, pool_root
 from fieldfilter._rules.compiled import as_rule
 
@@ -28,7 +29,19 @@ def with_field_flags(config: Config, path: Path | None, fields: list[str] | None
     forms = (
         replace(f, zones={n: z for n, z in f.zones.items() if n in names}) for f in config.forms
     )
-    return replace(config, fields=rules, context=context, forms=tuple(f for f in forms if f.zones))
+    kept = tuple(form for form in forms if form.zones)
+    types = (
+        DocumentType(
+            kind.name,
+            tuple(page for page in kind.pages if any(form.name == page for form in kept)),
+            kind.fields and tuple(name for name in kind.fields if name in names),
+            tuple(name for name in kind.required if name in names),
+        )
+        for kind in config.documents.types
+        if not kind.pages or any(form.name in kind.pages for form in kept)
+    )
+    documents = replace(config.documents, types=tuple(types) if kept else ())
+    return replace(config, fields=rules, context=context, forms=kept, documents=documents)
 
 
 def with_pool_flag(config: Config, path: Path, pool: Path | None) -> Config:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from fieldfilter._cli.outputs import Outputs
 from fieldfilter._cli.terminal import complain
+from fieldfilter._documents.verdict import apply_thresholds
 from fieldfilter._errors import describe
 from fieldfilter._evaluate.choosing import Selection
 from fieldfilter._evaluate.groups import originals
 from fieldfilter._evaluate.metrics import RIGHT, TRUE
 from fieldfilter._evaluate.mistakes import ErrorAnalysis
-from fieldfilter._evaluate.pipelines import apply_thresholds
 from fieldfilter._io.files import safe_name, unique_stems
 from fieldfilter._report.overlay import draw_miss, field_crop
 from fieldfilter._report.png import encode_png

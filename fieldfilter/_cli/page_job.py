@@ -1,29 +1,30 @@
-"""What a worker of `filter` or `extract` does with one file."""
+"""What a worker of `filter` or `extract` makes of one file: its lines, pictures and crops."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from fieldfilter._cli import records
 from fieldfilter._cli.outputs import Outputs
-from fieldfilter._documents.collation import record_page
 from fieldfilter._documents.document import PageRecord
-from fieldfilter._errors import FieldFilterError
+from fieldfilter._documents.verdict import apply_thresholds, standing_doubts
+from fieldfilter._errors import FieldFilterError, describe
 from fieldfilter._io.pages.read import BadPage, each_page
 from fieldfilter._live.active import Active
-from fieldfilter._live.reading import cause_of
+from fieldfilter._locate.work import PageWork
+from fieldfilter._pipeline import ReadPage
 from fieldfilter._report.overlay import draw_overlay, field_crop
 from fieldfilter._report.png import encode_png
-from fieldfilter._types import Doubt, Field, FilterResult, Page, PageReading
+from fieldfilter._types import Box, Field, Page, PageReading
 
-_NOT_READ = PageReading(())
+CropKey = tuple[int, str | None, Box | None]  # a page, a field, and its box unless it is a zone
 
 
 class PageOutput(NamedTuple):
     record: PageRecord
     shown: records.Record | str
-    crops: Mapping[Field | Doubt, bytes]
+    crops: Mapping[CropKey, bytes] = {}
 
 
 class Unwritable(NamedTuple):
@@ -47,39 +48,56 @@ class PageJob:
                 yield page
                 continue
             try:
-                result = self.active.filter(page, for_reading=self.extracts)
-                reading = self.active.read_page(result) if self.extracts else _NOT_READ
+                read = self._read(PageWork(self.active.pool, page))
             except Exception as error:  # the user's reader may raise anything
-                yield BadPage(path, page.index, cause_of(error, page))
+                yield BadPage(path, page.index, describe(error))
                 continue
-            record = record_page(page, reading, self.active.documents)
-            yield PageOutput(record, self._shown(result, reading), self._ink(result, reading))
+            yield PageOutput(read.record, self._shown(read), _ink(read) if self.shows_ink else {})
             try:
-                self._save_images(f"{stem}-p{page.index}", result, reading)
+                self._save_images(f"{stem}-p{page.index}", read)
             except FieldFilterError as error:
                 yield Unwritable(str(error))
 
-    def _shown(self, result: FilterResult, reading: PageReading) -> records.Record | str:
+    def _read(self, work: PageWork) -> ReadPage:
+        if self.extracts:
+            return self.active.pipeline.read(work, self.active.member)
+        return ReadPage(
+            work.result(self.active.member), PageReading(()), PageRecord(work.page.index)
+        )
+
+    def _shown(self, read: ReadPage) -> records.Record | str:
+        result, reading, _ = read
         if not self.extracts:
             return records.filter_record(result) if self.jsonl else records.filter_summary(result)
-        if self.jsonl:
-            return records.extract_record(result, reading)
-        return records.extract_summary(result, reading, self.active.rules)
+        show = records.extract_record if self.jsonl else records.extract_summary
+        return show(result, replace(reading, fields=tuple(self.active.bare_fields(reading))))
 
-    def _ink(self, result: FilterResult, reading: PageReading) -> dict[Field | Doubt, bytes]:
-        """Of accepted fields too, since the verdict on their document is still to come."""
-        if not self.shows_ink:
-            return {}
-        places: dict[Field | Doubt, Field] = {field: field for field in reading.fields}
-        for doubt in reading.doubts:
-            places[doubt] = Field(doubt.field or "", "", doubt.box, form=reading.form)
-        crops = {key: field_crop(result, place, reading) for key, place in places.items()}
-        return {key: crop for key, crop in crops.items() if crop}
-
-    def _save_images(self, name: str, result: FilterResult, reading: PageReading) -> None:
-        write = self.outputs.write_picture
+    def _save_images(self, name: str, read: ReadPage) -> None:
+        (result, reading, _), active, write = read, self.active, self.outputs.write_picture
         if self.overlays:
-            write(self.overlays / f"{name}.png", encode_png(draw_overlay(result, reading)))
+            thresholds = active.thresholds, active.default_threshold
+            fields = reading.fields if reading.zones else active.bare_fields(reading)
+            judged = replace(
+                reading,
+                fields=apply_thresholds(fields, *thresholds),
+                doubts=tuple(standing_doubts(reading.doubts, *thresholds)),
+            )
+            write(self.overlays / f"{name}.png", encode_png(draw_overlay(result, judged)))
         if self.crops:
             for number, region in enumerate(result.regions):
                 write(self.crops / f"{name}-r{number:03}.png", encode_png(region.image))
+
+
+def _ink(read: ReadPage) -> dict[CropKey, bytes]:
+    """Of every zone and every value, since the verdict on their document is still to come."""
+    result, reading, record = read
+    zones: set[tuple[str, Box | None]] = {(zone.field, None) for zone in reading.zones}
+    places = zones or {
+        *((field.name, field.box) for field in reading.fields),
+        *((doubt.field, doubt.box) for doubt in reading.doubts if doubt.field),
+    }
+    return {
+        (record.index, name, box): crop
+        for name, box in places
+        if (crop := field_crop(result, Field(name, "", box), reading))
+    }

@@ -1,12 +1,10 @@
 """What `filter` and `extract` print: JSON for programs, and a summary for people."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from fieldfilter._documents.document import Document
 from fieldfilter._documents.verdict import is_guess
 from fieldfilter._io.page_numbers import format_pages
-from fieldfilter._rules.rule import FieldRule
 from fieldfilter._types import Field, FilterResult, PageReading
 
 Record = dict[str, Any]
@@ -65,10 +63,10 @@ def filter_summary(result: FilterResult) -> str:
     )
 
 
-def extract_summary(result: FilterResult, reading: PageReading, rules: Sequence[FieldRule]) -> str:
+def extract_summary(result: FilterResult, reading: PageReading) -> str:
     lines = [
         f"\n  {f.name}  {f.value}  (confidence {f.confidence:.2f})"
-        + ("" if f.accepted else ": only a guess" if is_guess(f, rules) else ": review")
+        + ("" if f.accepted else ": only a guess" if is_guess(f, ()) else ": review")
         for f in reading.fields
     ]
     form = "" if reading.form is None else f" (form {reading.form})"

@@ -13,12 +13,13 @@ from fieldfilter._cli.results import Results, print_results
 from fieldfilter._cli.terminal import DONE, FAILED, NamedCallable, complain, progress_bars
 from fieldfilter._config.config import Config, Context, named_pool
 from fieldfilter._config.edit import with_member
+from fieldfilter._config.policy import POLICY_KEYS, Policy
+from fieldfilter._documents.verdict import Thresholds
 from fieldfilter._errors import FieldFilterError, UsageError
 from fieldfilter._evaluate.choosing import Selection, select
 from fieldfilter._evaluate.evaluate import candidates, prepare
 from fieldfilter._evaluate.grounds import check_grounds
-from fieldfilter._evaluate.pipelines import Thresholds, rules_of
-from fieldfilter._evaluate.policy import POLICY_KEYS, Policy
+from fieldfilter._evaluate.policy import choose
 from fieldfilter._evaluate.trial import Trial
 from fieldfilter._evaluate.truth import Truth
 from fieldfilter._io.files import write_atomically
@@ -57,7 +58,7 @@ def run(options: Namespace) -> int:
             results.member, results.reason = selection.member, selection.reason
             results.acceptance, thresholds = selection.acceptance, dict(selection.thresholds)
         else:
-            results.member, results.reason, _ = policy.choose(candidates(pool))
+            results.member, results.reason, _ = choose(policy, candidates(pool))
     except FieldFilterError as error:
         failure = error
         if selection and (copies := selection.acceptance.copies):
@@ -98,6 +99,7 @@ def _edited_config(
     if trial and config.policy.max_error is not None:
         rated = (compiled.rule for compiled in trial.rules)
         rules = tuple(replace(rule, min_confidence=thresholds.get(rule.name)) for rule in rated)
+        return with_member(target, member, config.pool, rules, config, chosen_for=trial.pool)
     return with_member(target, member, config.pool, rules or (), config if trial else None)
 
 
@@ -144,19 +146,10 @@ def _set_up(options: Namespace, config: Config, pool: Pool) -> tuple[Trial, Trut
         own = NamedCallable(options.pipeline).target
     else:
         own = extractor_for(options, context.fields)
-    pipeline = pipeline_for(config, own) or own
-    fields = rules_of(pipeline) or config.fields
-    if max_error is not None and not fields:
+    pipeline = pipeline_for(config, pool, own)
+    if max_error is not None and not pipeline.rules:
         raise UsageError("--max-error writes a table per field: name the pipeline's with --field")
-    trial, truth = prepare(
-        pool,
-        context.data,
-        context.truth,
-        pipeline,
-        options.field or fields,
-        options.no_filter,
-        config.documents.split,
-    )
+    trial, truth = prepare(pipeline, context.data, context.truth, no_filter=options.no_filter)
     for name in (rule.name for rule in trial.rules if rule.name not in truth.names):
         if max_error is not None:
             complain(f"{context.truth} has no column {name!r}, so its threshold is untested")

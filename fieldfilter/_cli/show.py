@@ -23,7 +23,7 @@ def run(options: Namespace) -> int:
     if options.config:
         active = make_plan(options.config, read_config(options.config), None).active
     pool = active.pool if active else Pool.load(options.pool)
-    forms = active.declared.forms if active else ()
+    forms = tuple(active.pipeline.forms) if active else ()
     if options.html:
         Outputs([]).write_report(options.html, pool_report(pool, forms=forms))
     if options.json:
@@ -41,8 +41,8 @@ def run(options: Namespace) -> int:
     print("\nFresh: on writers set aside from all training. Whole: numbers with no digit rejected.")
     if active:
         print(f"\n{options.config} would activate {active.member}: {active.reason}")
-        for name, least in active.thresholds.items():
-            print(f"  {name} is accepted from a confidence of {least:.9g}")
+        for name, threshold in active.thresholds.items():
+            print(f"  {name} is accepted from a confidence of {threshold:.9g}")
         for form in forms:
             print(f"  form {form.name} has zones for {', '.join(form.zones)}")
     return DONE

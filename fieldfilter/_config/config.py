@@ -1,5 +1,6 @@
 """Read the TOML config."""
 
+import hashlib
 import os
 import re
 from dataclasses import dataclass, field
@@ -9,20 +10,23 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
+from fieldfilter._config.policy import POLICY_KEYS, Policy
 from fieldfilter._config.schema import (
     USUAL_WINDOW,
     ContextTable,
     DocumentsTable,
     FileTable,
     FormTable,
+    TypeTable,
     check_keys,
     convert,
 )
-from fieldfilter._documents.collation import DocumentSettings
+from fieldfilter._documents.types import DocumentSettings, DocumentType
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._evaluate.policy import POLICY_KEYS, Policy
 from fieldfilter._io.files import decode_text, read_limited
 from fieldfilter._locate.forms.form import Form
+from fieldfilter._pool.manifest import FORMAT_VERSION
+from fieldfilter._pool.pool import Pool
 from fieldfilter._rules.compiled import as_rule, check_fields
 from fieldfilter._rules.rule import RULE_KEYS, FieldRule
 
@@ -46,6 +50,8 @@ class Config:
     forms: tuple[Form, ...] = ()
     documents: DocumentSettings = field(default_factory=DocumentSettings)
     second_opinion: bool = False
+    thresholds_for: str | None = None  # a `reader_mark`
+    digest: str | None = field(default=None, compare=False)  # of the file
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -56,6 +62,15 @@ class Config:
     @property
     def images(self) -> tuple[Path, ...]:
         return tuple(form.image for form in self.forms if isinstance(form.image, Path))
+
+
+def reader_mark(pool: Pool) -> str | None:
+    """Names the zone reader that a pool of an older format is lent; None if it has its own.
+
+    Thresholds hold for one reader, so a config says for which lent one they were chosen.
+    """
+    manifest = pool.manifest
+    return manifest.zone_reader.sha256[:8] if manifest.format_version < FORMAT_VERSION else None
 
 
 def read_config_bytes(path: Path) -> bytes:
@@ -73,14 +88,17 @@ def parse_config(path: Path, content: bytes, needs_policy: bool = True) -> Confi
         policy = Policy.parse(file.select) if needs_policy and file.select is not None else Policy()
         context = _context(path, convert(file.context, ContextTable, "context"))
         documents = convert(file.documents, DocumentsTable, "documents")
+        types = tuple(_type(name, table) for name, table in file.types.items())
         return Config(
             _path(path, file.pool) if file.pool else None,
             policy,
             context,
             _rules(path, file, context),
             tuple(_form(path, name, table) for name, table in file.forms.items()),
-            DocumentSettings(documents.split, documents.audit),
+            DocumentSettings(documents.split, documents.audit, types),
             file.second_opinion,
+            file.thresholds_for,
+            hashlib.sha256(content).hexdigest(),
         )
     except FieldFilterError as error:
         raise FieldFilterError(f"{path}: {error}") from None
@@ -126,6 +144,14 @@ def _context(config: Path, table: ContextTable) -> Context:
 def _form(config: Path, name: str, settings: dict[str, Any]) -> Form:
     table = convert(settings, FormTable, f"forms.{name}")
     return Form(name, _path(config, table.image), table.zones)
+
+
+def _type(name: str, settings: dict[str, Any]) -> DocumentType:
+    table = convert(settings, TypeTable, f"types.{name}")
+    if not name.strip():
+        raise FieldFilterError("a type needs a name; write [types.NAME]")
+    fields = None if table.fields is None else _listed(table.fields)
+    return DocumentType(name, _listed(table.pages), fields, _listed(table.required))
 
 
 def _rules(config: Path, file: FileTable, context: Context) -> tuple[FieldRule, ...] | None:

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
+from fieldfilter._config.policy import POLICY_KEYS
 from fieldfilter._errors import FieldFilterError, suggestion
-from fieldfilter._evaluate.policy import POLICY_KEYS
 from fieldfilter._io.pages.read import MAX_PAGES
 from fieldfilter._rules.rule import RULE_KEYS
 
@@ -23,6 +23,7 @@ _Flag = Meta(description="true or false")
 class FileTable(Struct):
     pool: Annotated[_PathText | None, Meta(description=_A_PATH)] = None
     second_opinion: Annotated[bool, _Flag] = False
+    thresholds_for: Annotated[str | None, Meta(description="text in quotes")] = None
     select: Annotated[dict[str, Any] | None, Meta(description="a table, written [select]")] = None
     context: Annotated[dict[str, Any], Meta(description="a table, written [context]")] = {}
     fields: Annotated[
@@ -30,6 +31,9 @@ class FileTable(Struct):
     ] = {}
     forms: Annotated[
         dict[str, dict[str, Any]], Meta(description="a table per form, written [forms.NAME]")
+    ] = {}
+    types: Annotated[
+        dict[str, dict[str, Any]], Meta(description="a table per type, written [types.NAME]")
     ] = {}
     documents: Annotated[dict[str, Any], Meta(description="a table, written [documents]")] = {}
 
@@ -52,10 +56,16 @@ class FormTable(Struct):
     ]
 
 
+class TypeTable(Struct):
+    pages: Annotated[str | list[str], Meta(description="a list of forms' names")] = []
+    fields: Annotated[str | list[str] | None, Meta(description="a list of fields' names")] = None
+    required: Annotated[str | list[str], Meta(description="a list of fields' names")] = []
+
+
 class DocumentsTable(Struct):
     split: Annotated[
-        Literal["blank"] | Annotated[int, Meta(ge=1, le=MAX_PAGES)] | None,
-        Meta(description=f'"blank", or a number of pages from 1 to {MAX_PAGES}'),
+        Literal["blank", "type"] | Annotated[int, Meta(ge=1, le=MAX_PAGES)] | None,
+        Meta(description=f'"blank", "type", or a number of pages from 1 to {MAX_PAGES}'),
     ] = None
     audit: Annotated[float, Meta(ge=0, le=1, description="from 0 to 1 (0.02 for 2%)")] = 0.0
 
@@ -67,6 +77,7 @@ _HOMES = {
     "in [context]": ContextTable.__struct_fields__,
     "in a [fields.NAME] table": RULE_KEYS,
     "in a [forms.NAME] table": FormTable.__struct_fields__,
+    "in a [types.NAME] table": TypeTable.__struct_fields__,
     "in [documents]": DocumentsTable.__struct_fields__,
 }
 

@@ -15,10 +15,10 @@ _RIM = 0.025  # where the scanner's shadow and a staple's holes lie
 _MARGIN = 0.12  # where a punch's holes lie
 _HOLE_SIZES = 0.02, 0.045
 _DUST = 0.005
-_MOST_INK = 0.012  # the lengths of all other marks together: about one small character
+_MAX_INK = 0.012  # the lengths of all other marks together: about one small character
 
 _ROUND = 0.85  # a hole's shorter side over its longer
-_LEAST_CONTRAST = 0.22  # of the paper's brightness; what shows through from the back has less
+_MIN_CONTRAST = 0.22  # of the paper's brightness; what shows through from the back has less
 _DARKEST_PAPER = 64  # a darker page is a photo, or a scan that failed
 
 
@@ -29,7 +29,7 @@ def is_blank(page: Page) -> bool:
     rim = int(_RIM * size.min())
     image = image[rim : size[1] - rim, rim : size[0] - rim]
     paper = float(np.median(image))
-    ink = np.abs(image - np.float32(paper)) > _LEAST_CONTRAST * paper
+    ink = np.abs(image - np.float32(paper)) > _MIN_CONTRAST * paper
     boxes = cv2.connectedComponentsWithStats(ink.view(np.uint8))[2][1:, :4] / size.min()
 
     corners, sides, inner = boxes[:, :2], boxes[:, 2:], (size - 2 * rim) / size.min()
@@ -39,4 +39,4 @@ def is_blank(page: Page) -> bool:
     is_hole &= (_HOLE_SIZES[0] < longer) & (longer < _HOLE_SIZES[1])
     is_streak = (shorter < _DUST) & (sides >= inner).any(axis=1)  # of dirt on the scanner's glass
     marks = longer[(longer >= _DUST) & ~is_hole & ~is_streak]
-    return bool(paper > _DARKEST_PAPER and marks.sum() < _MOST_INK)
+    return bool(paper > _DARKEST_PAPER and marks.sum() < _MAX_INK)

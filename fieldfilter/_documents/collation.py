@@ -1,71 +1,178 @@
-"""Make documents, with their verdicts, of the pages that were read."""
+"""Make drafts of the pages that were read: each document's type, values and doubts."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
-from fieldfilter._documents.blank import is_blank
-from fieldfilter._documents.document import Document, PageRecord
-from fieldfilter._documents.splitting import Split, split_pages
-from fieldfilter._documents.verdict import distinct_values, review_reasons, without_guesses
-from fieldfilter._rules.rule import FieldRule
-from fieldfilter._types import Field, Page, PageReading
-
-AUDIT_REASON = "audit: every value must be checked"
-
-
-@dataclass(frozen=True)
-class DocumentSettings:
-    """The config's [documents]."""
-
-    split: Split = None
-    audit: float = 0.0  # the share of the documents that pass, which go to review all the same
-
-
-def record_page(page: Page, reading: PageReading, settings: DocumentSettings) -> PageRecord:
-    is_empty = not reading.fields and reading.form is None
-    return PageRecord(
-        page.index,
-        reading.fields,
-        reading.form,
-        reading.doubts,
-        is_separator=settings.split == "blank" and is_empty and is_blank(page),
-        digest=hashlib.sha256(page.image.tobytes()).digest() if settings.audit else b"",
-    )
+from fieldfilter._documents.checks import (
+    EMPTY,
+    UNREAD,
+    Belief,
+    Check,
+    Limit,
+    Weights,
+    checks_of,
+    decode_jointly,
+)
+from fieldfilter._documents.document import Draft, PageRecord
+from fieldfilter._documents.reasons import Code
+from fieldfilter._documents.splitting import split_pages
+from fieldfilter._documents.types import UNKNOWN, Catalogue, DocumentSettings, DocumentType
+from fieldfilter._documents.zones import readings_on, refused, settle_century, zone_outcome
+from fieldfilter._locate.forms.form import Form
+from fieldfilter._rules.compiled import CompiledRule
+from fieldfilter._types import Doubt, Field, Objection, ZoneReading, overlap
 
 
-def collate(
-    source: str | None,
-    pages: Iterable[PageRecord],
-    rules: Sequence[FieldRule],
-    settings: DocumentSettings,
-) -> Iterator[Document]:
-    """One file's documents. Each is yielded before any later page is asked for."""
-    for own in split_pages(pages, settings.split):
-        fields = without_guesses((field for page in own for field in page.fields), rules)
-        doubts = (doubt for page in own for doubt in page.doubts)
-        failures = [f"page {p.index}: " * bool(p.index) + p.failure for p in own if p.failure]
-        reasons = review_reasons(fields, rules, doubts, failures)
-        if own[0].is_separator:
-            reasons.append("every page is blank")
-        if isinstance(settings.split, int) and len(own) < settings.split and not failures:
-            reasons.append(f"it has {len(own)} of {settings.split} pages")
-        if not reasons and _draw(own) < settings.audit:
-            reasons.append(AUDIT_REASON)
-        forms = dict.fromkeys(page.form for page in own if page.form is not None)
-        numbers = tuple(page.index for page in own)
-        yield Document(source, numbers, tuple(fields), tuple(reasons), tuple(forms))
+class Collator:
+    """Knows the rules and the types, and no threshold. `weights` are those of the checks."""
+
+    def __init__(
+        self,
+        rules: Sequence[CompiledRule],
+        forms: Iterable[Form],
+        settings: DocumentSettings,
+        weights: Weights,
+    ) -> None:
+        declared = [rule.rule for rule in rules]
+        self.catalogue = Catalogue(settings.types, declared, forms)
+        self._rules = {rule.name: rule for rule in rules}
+        self._settings, self._weights = settings, weights
+        self._checks = list(checks_of(declared))
+        # A check is about one value of each of its fields.
+        checked = {name for check in self._checks for name in check.fields}
+        self._single = tuple(rule.name for rule in declared if rule.single or rule.name in checked)
+
+    def drafts(self, pages: Iterable[PageRecord]) -> Iterator[Draft]:
+        """One file's documents, each as soon as its last page is known."""
+        return map(self._draft, split_pages(pages, self._settings.split, self.catalogue))
+
+    def _draft(self, pages: Sequence[PageRecord]) -> Draft:
+        kind, split = self.catalogue.type_of(pages), self._settings.split
+        doubts = [
+            Doubt(Code.FAILED, detail=(f"page {p.index}: {p.failure}" if p.index else p.failure,))
+            for p in pages
+            if p.failure
+        ]
+        if isinstance(split, int) and len(pages) < split and not doubts:
+            doubts.append(Doubt(Code.TOO_FEW_PAGES, detail=(str(len(pages)), str(split))))
+        written = sum(not page.is_blank for page in pages)
+        if split == "type" and not kind.pages and written > 1:
+            doubts.append(Doubt(Code.END_UNKNOWN, detail=(str(written),)))
+        doubts += self.catalogue.page_doubts(kind, pages)
+        fields, about_values = self.values_on(pages)
+        doubts += [*about_values, *self._disagreements(pages, fields)]
+        digest = hashlib.sha256(b"".join(page.digest for page in pages)).digest()
+        is_audited = int.from_bytes(digest[:6]) / 2**48 < self._settings.audit
+        found = tuple(fields), tuple(doubts)
+        return Draft(
+            tuple(pages), kind.name or None, *found, kind.required, self._single, is_audited
+        )
+
+    def values_on(self, pages: Sequence[PageRecord]) -> tuple[list[Field], list[Doubt]]:
+        """The fields of one page or of a whole document, after the checks that they allow."""
+        kind = self.catalogue.type_of(pages)
+        places = [(page, reading) for page in pages for reading in readings_on(page, self._rules)]
+        readings = [reading for _, reading in places]
+        sought = {reading.zone.field for reading in readings}
+        fields, suggestions, doubts = list[Field](), list[Field](), list[Doubt]()
+        for page in pages:
+            if page.zones or page.failure or page.is_blank:
+                doubts += page.doubts
+            elif kind.fields is None:
+                doubts.append(Doubt(Code.NOT_A_FORM, page=page.index))
+                suggestions += _suggestions(page.fields)
+            else:
+                unsought = self._rules.keys() - kind.fields
+                fields += (field for field in page.fields if field.name not in unsought)
+                doubts += (doubt for doubt in page.doubts if doubt.field not in unsought)
+                sought.update(kind.fields)
+
+        objections = {}
+        if checks := self._checks_among(sought, kind):
+            objections = self._weigh(checks, readings, fields)
+        for (page, _), reading in zip(places, readings, strict=True):
+            field, about_zone = zone_outcome(reading, page)
+            fields += [field] if field else []
+            doubts += about_zone
+        fields = [
+            refused(field, objections[field.name])
+            if field.accepted and field.name in objections
+            else field
+            for field in fields
+        ]
+        return sorted(fields + suggestions, key=lambda field: field.page), doubts
+
+    def _checks_among(self, sought: set[str], kind: DocumentType) -> list[Check]:
+        """A field that the type cannot have is empty; one on an absent page stops its checks."""
+        absent = set() if kind is UNKNOWN else self.catalogue.fields_of(kind) - sought
+        return [
+            check
+            for check in self._checks
+            if check.fields[0] in sought
+            and sought.intersection(check.fields[1:])
+            and not absent.intersection(check.fields)
+        ]
+
+    def _weigh(
+        self, checks: Sequence[Check], readings: list[ZoneReading], fields: list[Field]
+    ) -> dict[str, Objection]:
+        """Give `readings` and `fields` their confidence under the checks, in place.
+
+        A field's first zone speaks for it, or else its surest value outside a zone.
+        """
+        zones = {reading.zone.field: i for i, reading in reversed(list(enumerate(readings)))}
+        by_confidence = sorted(enumerate(fields), key=lambda pair: pair[1].confidence)
+        surest = {field.name: i for i, field in by_confidence if field.name not in zones}
+
+        def candidates(name: str) -> Sequence[Field]:
+            if name in zones:
+                return readings[zones[name]].candidates
+            return [fields[surest[name]]] if name in surest else []
+
+        def belief(name: str) -> Belief:
+            empty = readings[zones[name]].empty if name in zones else float(name not in surest)
+            known = {EMPTY: empty} | {field.value: field.confidence for field in candidates(name)}
+            return known | {UNREAD: max(1 - sum(known.values()), 0.0)}
+
+        for check in checks:
+            if isinstance(check, Limit) and check.is_date and (name := check.fields[0]) in zones:
+                rule, limits = self._rules[name].rule, candidates(check.fields[1])
+                readings[zones[name]] = settle_century(
+                    readings[zones[name]], rule, check.key, limits
+                )
+        beliefs = {name: belief(name) for check in checks for name in check.fields}
+        joint, objections = decode_jointly(beliefs, checks, self._weights)
+        for name, new in joint.items():
+            weighed = tuple(replace(f, confidence=new[f.value]) for f in candidates(name))
+            if name in zones:
+                old = readings[zones[name]]
+                readings[zones[name]] = old._replace(candidates=weighed, empty=new[EMPTY])
+            elif name in surest:
+                fields[surest[name]] = weighed[0]
+        return objections
+
+    def _disagreements(self, pages: Sequence[PageRecord], fields: list[Field]) -> Iterator[Doubt]:
+        """A field that has a zone on two of the forms must be the same on both."""
+        pages_of = defaultdict(list)
+        for page in {page.form: page for page in pages if page.zones}.values():
+            for name in self.catalogue.zones[str(page.form)]:
+                pages_of[name].append(page.index)
+        for name, indices in ((n, indices) for n, indices in pages_of.items() if len(indices) > 1):
+            values = {
+                i: [f.value for f in fields if (f.name, f.page) == (name, i)] for i in indices
+            }
+            keys = {frozenset(map(self._rules[name].normalise, texts)) for texts in values.values()}
+            if len(keys) > 1:
+                said = (f"{', '.join(texts) or 'empty'} on page {i}" for i, texts in values.items())
+                yield Doubt(Code.PAGES_DISAGREE, name, detail=(" and ".join(said),))
 
 
-def values_to_check(document: Document, rules: Sequence[FieldRule]) -> Iterator[Field]:
-    """Those that its reasons point at."""
-    for rule in rules:
-        values = distinct_values(document.fields, rule.name)
-        all_of_them = AUDIT_REASON in document.reasons or (rule.single and len(values) > 1)
-        yield from (field for field in values if all_of_them or not field.accepted)
-
-
-def _draw(pages: Sequence[PageRecord]) -> float:
-    """Uniform from 0 to under 1, and the same for the same pixels under any name."""
-    digest = hashlib.sha256(b"".join(page.digest for page in pages)).digest()
-    return int.from_bytes(digest[:6]) / 2**48
+def _suggestions(fields: Sequence[Field]) -> list[Field]:
+    """What is read on a page that should have been a form: each number once, and not accepted."""
+    kept: list[Field] = []
+    for field in sorted(fields, key=lambda field: -field.confidence):
+        if not any(field.box and surer.box and overlap(field.box, surer.box) for surer in kept):
+            kept.append(field)
+    return [refused(field, Objection(Code.NOT_A_FORM)) for field in fields if field in kept]

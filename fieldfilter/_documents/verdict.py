@@ -1,67 +1,111 @@
-"""Whether a person must look at a document, and why. Everything that says so asks here."""
+"""Apply the thresholds, and say whether a person must look. Nothing before this knows of them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from fieldfilter._rules.rule import FieldRule
+from fieldfilter._documents.document import Document, Draft, distinct_values
+from fieldfilter._documents.reasons import Code, Reason
+from fieldfilter._io.tables import column_key
 from fieldfilter._types import Doubt, Field
 
+Thresholds = Mapping[str, float]  # each field's `min_confidence`, by name
+
+MIN_CONFIDENCE = 0.9  # of a field that has none of its own
+LIKELY = 0.5  # more likely right than wrong
 # Well under a half: a needless look costs a clerk seconds, and a value dropped is gone for good.
-_LIKELY = 0.25
+_MAX_GUESS = 0.25
+_ABOUT_THE_PAGE = Code.NOT_A_FORM, Code.PRINT_DIFFERS  # objections that have a doubt of their own
+_EXPLAINS_ANY_ABSENCE = Code.FAILED, Code.PAGE_MISSING
 
 
-def review_reasons(
-    fields: Iterable[Field],
-    rules: Sequence[FieldRule],
-    doubts: Iterable[Doubt] = (),
-    failures: Sequence[str] = (),
-) -> list[str]:
-    """None for a document that goes straight through.
+def verdict(
+    draft: Draft,
+    thresholds: Thresholds,
+    source: str | None = None,
+    *,
+    default: float = MIN_CONFIDENCE,
+    audit: bool = True,
+) -> Document:
+    """A draft's document. `default` is the threshold of the fields that `thresholds` lacks.
 
-    `fields` and `doubts` are those of all its pages, and `failures` the causes of those that
-    could not be read. It goes by each field's `accepted`, and applies no threshold.
-
-    >>> review_reasons([Field("zip", "76801", accepted=False)], [FieldRule("zip")])
-    ['zip 76801 is doubtful']
+    >>> draft = Draft((), None, (Field("zip", "76801", confidence=0.8),), ())
+    >>> verdict(draft, {}).reasons, verdict(draft, {"zip": 0.7}).reasons
+    (('zip 76801 is doubtful',), ())
     """
-    fields, doubts = without_guesses(fields, rules), list(doubts)
-    reasons = [f"failed: {cause}" for cause in failures]
-    rule_of = {rule.name: rule for rule in rules}
-    for name in dict.fromkeys([*rule_of, *(field.name for field in fields)]):
-        rule, values = rule_of.get(name) or FieldRule(name), distinct_values(fields, name)
-        reasons += [_doubtful(field) for field in values if not field.accepted]
-        if rule.single and len(values) > 1:
-            reasons.append(f"{name} has {len(values)} different values")
-        explained = failures or any(doubt.field == name for doubt in doubts)
-        if rule.required and not values and not explained:
-            reasons.append(f"{name} is missing")
-    return list(dict.fromkeys([*reasons, *(doubt.reason for doubt in doubts)]))
+    fields = apply_thresholds(draft.fields, thresholds, default)
+    fields = tuple(field for field in fields if not is_guess(field, draft.required))
+    doubts = standing_doubts(draft.doubts, thresholds, default)
+    found = dict.fromkeys(field.name for field in fields)
+    explained = {doubt.field for doubt in doubts}
+    for name in found:
+        doubts += _doubts_about(distinct_values(fields, name), name in draft.single)
+    if not any(doubt.code in _EXPLAINS_ANY_ABSENCE for doubt in doubts):
+        absent = (name for name in draft.required if name not in found and name not in explained)
+        doubts += (Doubt(Code.MISSING, name) for name in absent)
+    if not doubts and not fields:
+        doubts.append(Doubt(Code.NO_VALUES))
+    if not doubts and audit and draft.is_audited:
+        doubts.append(Doubt(Code.AUDIT))
+    return Document(
+        source,
+        tuple(page.index for page in draft.records),
+        fields,
+        tuple(dict.fromkeys(map(Reason.of, doubts))),
+        tuple(dict.fromkeys(page.form for page in draft.records if page.form is not None)),
+        draft.type,
+        draft.pool,
+        draft.config,
+    )
 
 
-def distinct_values(fields: Iterable[Field], name: str) -> list[Field]:
-    """One field's values in reading order. A value that recurs is given once, at its surest."""
-    surest: dict[str, Field] = {}
-    for field in fields:
-        if field.name == name:
-            known = surest.get(field.value, field)
-            surest[field.value] = max(known, field, key=lambda f: (f.accepted, f.confidence))
-    return list(surest.values())
+def apply_thresholds(
+    fields: Iterable[Field], thresholds: Thresholds, default: float = MIN_CONFIDENCE
+) -> tuple[Field, ...]:
+    """A field that is refused already, such as one that fails its check, stays refused."""
+    by_key = {column_key(name): threshold for name, threshold in thresholds.items()}
+    return tuple(
+        f if f.confidence >= by_key.get(column_key(f.name), default) else replace(f, accepted=False)
+        for f in fields
+    )
 
 
-def without_guesses(fields: Iterable[Field], rules: Sequence[FieldRule]) -> list[Field]:
-    return [field for field in fields if not is_guess(field, rules)]
+def standing_doubts(
+    doubts: Iterable[Doubt], thresholds: Thresholds, default: float = MIN_CONFIDENCE
+) -> list[Doubt]:
+    """All but the zones that are surely enough empty."""
+    return [
+        doubt
+        for doubt in doubts
+        if doubt.confidence is None or doubt.confidence < thresholds.get(str(doubt.field), default)
+    ]
 
 
-def is_guess(field: Field, rules: Sequence[FieldRule]) -> bool:
+def is_worth_reporting(field: Field, thresholds: Thresholds) -> bool:
+    """Without a verdict to go with it, a doubtful value is given only where a threshold is set."""
+    is_refuted = field._objection and field._objection.code in (Code.CHECK_FAILED, Code.NOT_LISTED)
+    return field.name in thresholds or (field.confidence > LIKELY and not is_refuted)
+
+
+def is_guess(field: Field, required: Sequence[str]) -> bool:
     """Whether it is a doubtful value of a field that is neither expected nor likely to be there.
 
     The alternatives count, since a smudged number is there whichever way it reads.
     """
-    if field.accepted or field.form is not None:
+    if field.accepted or field.form is not None or field._label or field.name in required:
         return False
-    is_required = any(rule.required for rule in rules if rule.name == field.name)
-    return not is_required and field.confidence + sum(field.alternatives.values()) < _LIKELY
+    return field.confidence + sum(field.alternatives.values()) < _MAX_GUESS
 
 
-def _doubtful(field: Field) -> str:
-    other = max(field.alternatives, key=field.alternatives.__getitem__, default=None)
-    return f"{field.name} {field.value} is doubtful" + (f" (or {other})" if other else "")
+def _doubts_about(values: Sequence[Field], is_single: bool) -> Iterator[Doubt]:
+    """`values` are the distinct ones of one field."""
+    values = [f for f in values if not (f._objection and f._objection.code in _ABOUT_THE_PAGE)]
+    for field in values:
+        if field.accepted:
+            continue
+        rivals = sorted(field.alternatives, key=field.alternatives.__getitem__)[-1:]
+        code, detail = field._objection or (Code.DOUBTFUL, tuple(rivals))
+        if code == Code.AMBIGUOUS_FIELD:  # in the same words for each of them, so it is said once
+            detail = (" or ".join(sorted({field.name, *detail})),)
+        yield Doubt(code, field.name, field.box, (field.value, *detail), field.page)
+    if is_single and len(values) > 1:
+        yield Doubt(Code.SEVERAL_VALUES, values[0].name, detail=(str(len(values)),))

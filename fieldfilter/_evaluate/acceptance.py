@@ -1,18 +1,17 @@
 """What one member and its thresholds make of the rated pages: accepted, wrong, or for review."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from fieldfilter._documents.collation import DocumentSettings, collate
 from fieldfilter._documents.document import Document
+from fieldfilter._documents.verdict import MIN_CONFIDENCE, Thresholds, verdict
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._evaluate.evaluate import keyed_counts, problem_of
 from fieldfilter._evaluate.groups import originals, rated_files
 from fieldfilter._evaluate.metrics import TRUE
-from fieldfilter._evaluate.pipelines import Thresholds, apply_thresholds
 from fieldfilter._evaluate.risk import Outcomes, error_bound
 from fieldfilter._evaluate.thresholds import (
     FAIR_BOUND,
@@ -69,7 +68,9 @@ class MoreDocuments(NamedTuple):
 
 
 def point_of(member: int, thresholds: Thresholds, names: Sequence[str]) -> OperatingPoint:
-    return OperatingPoint(member, np.array([thresholds.get(name, -np.inf) for name in names]))
+    return OperatingPoint(
+        member, np.array([thresholds.get(name, MIN_CONFIDENCE) for name in names])
+    )
 
 
 def acceptance(
@@ -150,8 +151,8 @@ def _documents(
     """As `extract` would give them, copies once; each with the places of its tallies."""
     seen = set()
     for file in reversed(list(rated_files(tallies, member))):  # the last copy stands
-        records = [replace(r, fields=apply_thresholds(r.fields, thresholds)) for r in file.records]
-        for document in collate(None, records, rules, DocumentSettings(file.split)):
+        for draft in tallies[0].pipeline.drafts(file.records):
+            document = verdict(draft, thresholds, audit=False)
             pages = set(document.pages)
             digests = tuple(r.digest for r in file.records if r.index in pages and r.digest)
             if digests and digests not in seen:

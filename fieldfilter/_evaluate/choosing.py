@@ -1,8 +1,10 @@
 """Rate the members on documents, and choose one and its thresholds: all that `select` does."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+from fieldfilter._config.policy import Policy
+from fieldfilter._documents.verdict import Thresholds
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._evaluate.acceptance import (
     Acceptance,
@@ -17,8 +19,7 @@ from fieldfilter._evaluate.evaluate import (
     run_trials,
     summarise,
 )
-from fieldfilter._evaluate.pipelines import Thresholds, thresholds_of
-from fieldfilter._evaluate.policy import Policy
+from fieldfilter._evaluate.policy import choose
 from fieldfilter._evaluate.thresholds import untested_threshold
 from fieldfilter._evaluate.trial import Tally, Trial
 from fieldfilter._evaluate.truth import Item, Truth
@@ -52,18 +53,18 @@ def select(
     `thresholds`, by default those of the rules, stand wherever the policy chooses none.
     """
     rules, max_error, ids = [rule.rule for rule in trial.rules], policy.max_error, trial.pool.ids
-    thresholds = dict(thresholds_of(rules) if thresholds is None else thresholds)
+    thresholds = dict(trial.pipeline.thresholds if thresholds is None else thresholds)
     if max_error is not None:
         thresholds = {rule.name: untested_threshold(max_error) for rule in rules} | thresholds
-    trial = replace(trial, pipeline=for_rating(trial.pipeline, max_error, thresholds))
+    trial = for_rating(trial, max_error, thresholds)
     items = _counted(truth.items, progress) if progress else truth.items
     tallies, errors = run_trials(trial, truth, items)
 
     figures, failure = candidates(trial.pool, tallies), None
     try:
-        choice = policy.choose(figures)
+        choice = choose(policy, figures)
     except FieldFilterError as error:
-        choice, failure = Policy(metric="f1").choose(figures), error
+        choice, failure = choose(Policy(metric="f1"), figures), error
     thresholds |= choice.thresholds or {}
     return Selection(
         choice.id,

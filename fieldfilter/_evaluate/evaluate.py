@@ -8,8 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fieldfilter._decode.extractor import Extractor
-from fieldfilter._documents.splitting import Split
+from fieldfilter._documents.verdict import Thresholds
 from fieldfilter._errors import FieldFilterError, describe
 from fieldfilter._evaluate.groups import originals, page_groups
 from fieldfilter._evaluate.metrics import (
@@ -21,18 +20,19 @@ from fieldfilter._evaluate.metrics import (
     resampled_sums,
 )
 from fieldfilter._evaluate.misses import STAGES
-from fieldfilter._evaluate.pipelines import Thresholds, rules_of, with_thresholds
 from fieldfilter._evaluate.policy import Candidates
 from fieldfilter._evaluate.risk import Outcomes
 from fieldfilter._evaluate.thresholds import LOWEST, ThresholdProblem
 from fieldfilter._evaluate.trial import REGIONS, SECONDS, WORK, Tally, Trial
 from fieldfilter._evaluate.truth import Item, Truth, read_truth
+from fieldfilter._extractor import as_pipeline
 from fieldfilter._io.pages.read import page_at, read_pages
 from fieldfilter._locate.work import NO_FILTER
+from fieldfilter._pipeline import Pipeline
 from fieldfilter._pool.pool import Pool, PoolPath
 from fieldfilter._rules.compiled import CompiledRule, parse_fields
 from fieldfilter._rules.rule import FieldRule
-from fieldfilter._types import Page, Pipeline
+from fieldfilter._types import Page, UserPipeline
 
 log = logging.getLogger("fieldfilter")
 
@@ -79,7 +79,7 @@ class Evaluation:
 
 def evaluate(
     data: Data | Iterable[Data],
-    pipeline: Pipeline | None = None,
+    pipeline: UserPipeline | None = None,
     *,
     pool: PoolPath = None,
     truth: Data | None = None,
@@ -93,7 +93,9 @@ def evaluate(
     it is None. `no_filter` adds a row that accepts every component.
     """
     sources = [data] if isinstance(data, str | os.PathLike) else list(data)
-    trial, labels = prepare(Pool.load(pool), sources, truth, pipeline, fields, no_filter)
+    fields = None if fields is None else parse_fields(fields)
+    ready = as_pipeline(Pool.load(pool), pipeline, fields)
+    trial, labels = prepare(ready, sources, truth, fields, no_filter)
     tallies, errors = run_trials(trial, labels, labels.items)
     for error in errors:
         log.warning("%s", error)
@@ -101,36 +103,29 @@ def evaluate(
 
 
 def prepare(
-    pool: Pool,
+    pipeline: Pipeline,
     data: Sequence[Data],
     table: Data | None,
-    pipeline: Pipeline | None,
-    fields: Iterable[str | FieldRule | CompiledRule] | None,
+    fields: Iterable[str | FieldRule | CompiledRule] | None = None,
     no_filter: bool = False,
-    split: Split = None,
 ) -> tuple[Trial, Truth]:
     """Check everything that can be checked before the long work."""
-    rules = None
-    if pipeline is None:
-        pipeline = Extractor(fields)
-    elif fields is not None:
-        rules = parse_fields(fields)
-    rules = rules or rules_of(pipeline) or None
+    rules = parse_fields(fields) if fields else pipeline.rules or None
     truth = read_truth(data, None if table is None else Path(table), rules)
     if not any(item.fields for item in truth.items):
         raise FieldFilterError(
             f"{table or ', '.join(map(str, data))}: no true value for {', '.join(truth.names)}; "
             "do the labels have text, and is it these fields that they hold?"
         )
-    members = pool.ids + [NO_FILTER] * no_filter
-    return Trial(pool, members, pipeline, rules or (), split), truth
+    members = pipeline.pool.ids + [NO_FILTER] * no_filter
+    return Trial(pipeline, members, pipeline.thresholds), truth
 
 
-def for_rating(pipeline: Pipeline, max_error: float | None, thresholds: Thresholds) -> Pipeline:
+def for_rating(trial: Trial, max_error: float | None, thresholds: Thresholds) -> Trial:
     """Where thresholds are to be chosen, those in use must hide nothing."""
     if max_error is None:
-        return with_thresholds(pipeline, thresholds)
-    return with_thresholds(pipeline, {}, LOWEST)
+        return replace(trial, thresholds=thresholds)
+    return replace(trial, thresholds={}, default=LOWEST)
 
 
 def run_trials(trial: Trial, truth: Truth, items: Iterable[Item]) -> tuple[list[Tally], list[str]]:

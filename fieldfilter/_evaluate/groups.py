@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from fieldfilter._documents.document import PageRecord
-from fieldfilter._documents.splitting import Split, split_pages
+from fieldfilter._documents.splitting import split_pages
+from fieldfilter._documents.types import Split
 from fieldfilter._evaluate.trial import Tally
 
 _LONGEST_LETTER = 10  # pages; a longer file that nothing splits is taken for a scanner's batch
@@ -41,7 +42,7 @@ def rated_files(tallies: Sequence[Tally], member: int) -> Iterator[RatedFile]:
             # A page with no label keeps its place, and may well be the separator.
             rated, blank = {record.index: record for record in records}, first.split == "blank"
             records = [
-                rated.get(index, PageRecord(index, is_separator=blank))
+                rated.get(index, PageRecord(index, is_blank=blank))
                 for index in range(max(rated) + 1)
             ]
         yield RatedFile(records, owners, first.split)
@@ -52,7 +53,9 @@ def page_groups(tallies: Sequence[Tally]) -> list[dict[int, int]]:
     keys: dict[tuple[int, int], object] = {}
     for number, file in enumerate(rated_files(tallies, 0)):
         is_batch = file.split is None and len(file.records) > _LONGEST_LETTER
-        for pages in split_pages(file.records, 1 if is_batch else file.split):
+        for pages in split_pages(
+            file.records, 1 if is_batch else file.split, tallies[0].pipeline.collator.catalogue
+        ):
             for index in {page.index for page in pages} & file.tallies.keys():
                 keys[file.tallies[index], index] = number, pages[0].index
     numbers: dict[object, int] = {}

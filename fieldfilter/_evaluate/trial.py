@@ -1,28 +1,25 @@
 """Put every member into the pipeline on one item, and count what each gets right."""
 
 import hashlib
-import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from fieldfilter._decode.extractor import result_for
-from fieldfilter._documents.collation import DocumentSettings, record_page
 from fieldfilter._documents.document import PageRecord
-from fieldfilter._documents.splitting import Split
+from fieldfilter._documents.types import Split
+from fieldfilter._documents.verdict import MIN_CONFIDENCE, Thresholds, apply_thresholds
 from fieldfilter._evaluate.metrics import FOUND, RIGHT, TRUE
 from fieldfilter._evaluate.misses import MISREAD, STAGES, where_lost
-from fieldfilter._evaluate.pipelines import is_stock, read_page
 from fieldfilter._evaluate.risk import Outcomes
 from fieldfilter._evaluate.truth import Item, TrueField, judge
 from fieldfilter._io.datasets.numbers import Number
 from fieldfilter._io.tables import column_key
 from fieldfilter._locate.work import PageWork
+from fieldfilter._pipeline import Pipeline, ReadPage
 from fieldfilter._pool.pool import Pool
 from fieldfilter._rules.compiled import CompiledRule
-from fieldfilter._types import FilterResult, Page, PageReading, Pipeline, Region
+from fieldfilter._types import Field, Page, Region
 
 REGIONS, SECONDS, WORK = range(3)  # the last axis of `Tally.costs`
 
@@ -39,6 +36,7 @@ class Tally:
     other_names: frozenset[str]  # of fields that the pipeline gave, and that were not rated
     records: Sequence[Sequence[PageRecord]]  # for each member, of each page
     split: Split
+    pipeline: Pipeline
     item: Item | None = None  # None for feedback
 
     @property
@@ -46,39 +44,33 @@ class Tally:
         return len(self.records[0])
 
 
-class Attempt(NamedTuple):
-    """One member's work on one page."""
-
-    result: FilterResult
-    reading: PageReading
-    seconds: float
+Attempt = ReadPage
 
 
 @dataclass(frozen=True)
 class Trial:
-    pool: Pool
-    members: Sequence[str]
     pipeline: Pipeline
-    rules: Sequence[CompiledRule] = ()  # they say how values are compared
-    split: Split = None
+    members: Sequence[str]
+    thresholds: Thresholds = field(default_factory=dict)  # for the counts
+    default: float = MIN_CONFIDENCE
+
+    @property
+    def pool(self) -> Pool:
+        return self.pipeline.pool
+
+    @property
+    def rules(self) -> Sequence[CompiledRule]:
+        return self.pipeline.rules
 
     def attempts(self, page: Page) -> Iterator[Attempt]:
         """One for each member. They share the page's features and its readings."""
-        work, pipeline = PageWork(self.pool, page), self.pipeline
-        for member in self.members:
-            result = (
-                result_for(pipeline, work, member) if is_stock(pipeline) else work.result(member)
-            )
-            start = time.perf_counter()
-            reading = read_page(pipeline, result)
-            # What one member has read costs the next no time, so the stock reader keeps count.
-            seconds = reading.seconds if is_stock(pipeline) else time.perf_counter() - start
-            yield Attempt(result, reading, seconds)
+        work = PageWork(self.pool, page)
+        return (self.pipeline.read(work, member) for member in self.members)
 
     def where_lost(self, field: TrueField, attempt: Attempt) -> str:
         if attempt.reading.zones:  # on a known form, no step comes before the reading
             return MISREAD
-        reading = attempt.reading if is_stock(self.pipeline) else None
+        reading = None if self.pipeline.custom else attempt.reading
         return where_lost(field, attempt.result, reading)
 
     def run(
@@ -91,42 +83,49 @@ class Trial:
     ) -> Tally:
         """With `whole_file`, the truth is about all the pages together: a value counts once."""
         records: list[list[PageRecord]] = [[] for _ in self.members]
+        fields: list[list[Field]] = [[] for _ in self.members]
         costs = np.zeros((len(self.members), 3))
         lost = np.zeros((len(self.members), len(STAGES)), int)
         boxed = [field for field in true if field.box]
         for page in pages:
-            record = None
+            digest = _digest(page)
             for row, attempt in enumerate(self.attempts(page)):
                 reading, regions = attempt.reading, attempt.reading.regions
-                if record is None:  # the members agree on its pixels, and on whether it is blank
-                    record = record_page(page, reading, DocumentSettings(self.split))
-                    record = replace(record, digest=_digest(page))
-                records[row].append(
-                    replace(record, fields=reading.fields, form=reading.form, doubts=reading.doubts)
-                )
-                costs[row] += len(regions), attempt.seconds, sum(map(_reading_work, regions))
-                for field in judge(reading.fields, boxed, self.rules).missed:
-                    lost[row, STAGES.index(self.where_lost(field, attempt))] += 1
+                records[row].append(replace(attempt.record, digest=digest))
+                fields[row] += reading.fields
+                costs[row] += len(regions), reading.seconds, sum(map(_reading_work, regions))
+                judged = apply_thresholds(reading.fields, self.thresholds, self.default)
+                for missed in judge(judged, boxed, self.rules).missed:
+                    lost[row, STAGES.index(self.where_lost(missed, attempt))] += 1
 
         columns = {column_key(name): column for column, name in enumerate(names)}
         counts = np.zeros((len(self.members), len(names), 3), int)
-        for field in true:
-            counts[:, columns[column_key(field.name)], TRUE] += 1
+        for wanted in true:
+            counts[:, columns[column_key(wanted.name)], TRUE] += 1
         rows, others = [], set()
-        for row, own in enumerate(records):
-            found = [field for record in own for field in record.fields]
-            indices = [record.index for record in own for _ in record.fields]
+        for row, found in enumerate(fields):
+            judged = apply_thresholds(found, self.thresholds, self.default)
             judgement = judge(found, true, self.rules, numbers, once=whole_file)
-            for given, index, right in zip(found, indices, judgement.right, strict=True):
+            for given, final, right in zip(found, judged, judgement.right, strict=True):
                 column = columns.get(column_key(given.name))
                 if column is None:
                     others.add(given.name)
                 elif right is not None:
-                    counts[row, column, FOUND] += given.accepted
-                    counts[row, column, RIGHT] += given.accepted and right
-                    rows.append((row, column, index, given.confidence, right, given.accepted))
+                    counts[row, column, FOUND] += final.accepted
+                    counts[row, column, RIGHT] += final.accepted and right
+                    rows.append((row, column, given.page, given.confidence, right, given.accepted))
         outcomes = Outcomes.of(rows)
-        return Tally(names, counts, costs, lost, outcomes, frozenset(others), records, self.split)
+        return Tally(
+            names,
+            counts,
+            costs,
+            lost,
+            outcomes,
+            frozenset(others),
+            records,
+            self.pipeline.settings.split,
+            self.pipeline,
+        )
 
 
 def _digest(page: Page) -> bytes:

@@ -1,28 +1,23 @@
-"""What is active: a pool's member, the field rules and their thresholds, swapped as one."""
+"""What is active: a pipeline, its member and the thresholds, swapped as one."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from fieldfilter._decode.extractor import Extractor, result_for
-from fieldfilter._documents.collation import DocumentSettings
+from fieldfilter._documents.document import Document, PageRecord
+from fieldfilter._documents.verdict import MIN_CONFIDENCE, Thresholds
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._evaluate.pipelines import (
-    Thresholds,
-    is_stock,
-    read_page,
-    rules_of,
-    with_thresholds,
-)
-from fieldfilter._io.pages.read import BadPage
-from fieldfilter._locate.forms.form import Form
+from fieldfilter._extractor import as_pipeline
+from fieldfilter._io.pages.read import BadPage, PageLike, as_page, each_page, is_source
 from fieldfilter._locate.work import PageWork
+from fieldfilter._pipeline import Pipeline
 from fieldfilter._pool.pool import Pool, PoolPath
-from fieldfilter._rules.compiled import parse_fields
 from fieldfilter._rules.rule import FieldRule
-from fieldfilter._types import Field, FilterResult, Page, PageReading, Pipeline
+from fieldfilter._types import Field, FilterResult, Page, PageReading
 
 log = logging.getLogger("fieldfilter")
 
@@ -31,79 +26,108 @@ OnSwap = Callable[[Swap], object]
 
 
 @dataclass(frozen=True)
-class Declared:
-    """What the config says about reading a page, less the thresholds."""
-
-    rules: tuple[FieldRule, ...] = ()
-    forms: tuple[Form, ...] = ()
-    second_opinion: bool = False
-
-
-@dataclass(frozen=True)
 class Active:
     """Replaced as a whole, so that a page never sees half of a swap."""
 
-    pool: Pool
+    pipeline: Pipeline
     member: str
     reason: str
-    pipeline: Pipeline | None = None  # None for the built-in fields
-    declared: Declared = Declared()
-    checksums: Mapping[Path, str] = field(default_factory=dict)  # of the files that those name
     thresholds: Thresholds = field(default_factory=dict)
-    other_threshold: float | None = None  # for what a user's pipeline gives besides
-    documents: DocumentSettings = field(default_factory=DocumentSettings)
-    _extract: Pipeline | None = field(init=False, repr=False, compare=False)
-
-    def __post_init__(self) -> None:
-        ready = self.pipeline
-        if ready is not None:
-            ready = with_thresholds(ready, self.thresholds, self.other_threshold)
-        object.__setattr__(self, "_extract", ready)
+    default_threshold: float = MIN_CONFIDENCE  # of the other fields
+    checksums: Mapping[Path, str] = field(default_factory=dict)  # of the lists and forms' images
 
     @classmethod
     def load(cls, path: PoolPath, member: str | None, threads: int = 1) -> "Active":
+        """A pool's member, with the built-in fields."""
         pool = Pool.load(path, threads)
-        if member is None:
-            active = cls(pool, pool.manifest.default, "the pool's default")
-        else:
-            active = cls(pool, pool.resolve(member), "chosen by name")
-        pool.warm(active.member)
-        return active
+        reason = "the pool's default" if member is None else "chosen by name"
+        member = pool.manifest.default if member is None else pool.resolve(member)
+        pool.warm(member)
+        return cls(as_pipeline(pool), member, reason)
 
-    def filter(self, page: Page, for_reading: bool = False) -> FilterResult:
-        """`for_reading` leaves out what the pipeline will not need, as on a known form."""
-        work = PageWork(self.pool, page)
-        try:
-            if for_reading and is_stock(self._extract):
-                return result_for(self._extract, work, self.member)
-            return work.result(self.member)
-        except FieldFilterError as error:
-            if page.source is None:
-                raise
-            raise FieldFilterError(str(BadPage(page.source, page.index, str(error)))) from error
-
-    def extract(self, result: FilterResult) -> list[Field]:
-        return list((Extractor() if self._extract is None else self._extract)(result))
-
-    def read_page(self, result: FilterResult) -> PageReading:
-        return read_page(Extractor() if self._extract is None else self._extract, result)
+    @property
+    def pool(self) -> Pool:
+        return self.pipeline.pool
 
     @property
     def rules(self) -> list[FieldRule]:
         """As they are in force. Of a user's own pipeline, only what the config says is known."""
-        rules = parse_fields(None) if self.pipeline is None else rules_of(self.pipeline)
-        own = [compiled.rule for compiled in rules]
         return [
-            replace(rule, min_confidence=self.thresholds.get(rule.name))
-            for rule in own or self.declared.rules
+            replace(rule.rule, min_confidence=self.thresholds.get(rule.name))
+            for rule in self.pipeline.rules
         ]
 
-    def serves_as(self, other: "Active") -> bool:
-        mine, theirs = (
-            (a.member, a.pool.fingerprint, a.declared, a.checksums, a.thresholds, a.documents)
-            for a in (self, other)
-        )
+    @property
+    def declared(self) -> object:
+        """What says how a page is read, less the thresholds. It is only for comparing."""
+        pipeline = self.pipeline
+        rules = [replace(rule.rule, min_confidence=None) for rule in pipeline.rules]
+        return rules, list(pipeline.forms), pipeline.settings.types, pipeline.reader.second_opinion
+
+    def has_rules_of(self, other: "Active") -> bool:
+        mine, theirs = ((a.declared, a.checksums, a.pipeline.settings) for a in (self, other))
         return mine == theirs
+
+    def serves_as(self, other: "Active") -> bool:
+        mine, theirs = ((a.member, a.pool.fingerprint, a.thresholds) for a in (self, other))
+        return mine == theirs and self.has_rules_of(other)
+
+    def filter(self, page: Page) -> FilterResult:
+        with _naming(page):
+            return PageWork(self.pool, page).result(self.member)
+
+    def extract(self, page: Page) -> list[Field]:
+        with _naming(page):
+            read = self.pipeline.read(PageWork(self.pool, page), self.member)
+        return self.bare_fields(read.reading)
+
+    def bare_fields(self, reading: PageReading) -> list[Field]:
+        return self.pipeline.bare_fields(reading, self.thresholds, self.default_threshold)
+
+    def read(
+        self, source: PageLike, count: Callable[["Active", Sequence[Field]], None]
+    ) -> Iterator[Document]:
+        """The documents in `source`. `count` is told of each page's fields."""
+
+        def record(page: Page | BadPage) -> PageRecord:
+            if isinstance(page, BadPage):
+                return PageRecord(page.index, failure=page.cause)
+            try:
+                read = self.pipeline.read(PageWork(self.pool, page), self.member)
+            except FieldFilterError as error:
+                return PageRecord(page.index, failure=str(error))
+            count(self, self.bare_fields(read.reading))
+            return read.record
+
+        pages = each_page(source) if is_source(source) else (as_page(p) for p in [source])
+        with closing(pages):
+            name, all_pages = _if_any_is_readable(pages)
+            records = map(record, all_pages)
+            yield from self.pipeline.documents(
+                records, self.thresholds, name, self.default_threshold
+            )
+
+
+@contextmanager
+def _naming(page: Page) -> Iterator[None]:
+    try:
+        yield
+    except FieldFilterError as error:
+        if page.source is None:
+            raise
+        raise FieldFilterError(str(BadPage(page.source, page.index, str(error)))) from error
+
+
+def _if_any_is_readable(
+    pages: Iterator[Page | BadPage],
+) -> tuple[str | None, Iterator[Page | BadPage]]:
+    """The source's name, and the same pages."""
+    seen = []
+    for page in pages:
+        seen.append(page)
+        if isinstance(page, Page):
+            return page.source, chain(seen, pages)
+    raise FieldFilterError(str(seen[0]))
 
 
 class Switch:
@@ -128,8 +152,7 @@ class Switch:
             "new_pool": new.pool.fingerprint,
             "old_thresholds": dict(old.thresholds),
             "new_thresholds": dict(new.thresholds),
-            "rules_changed": (old.declared, old.checksums, old.documents)
-            != (new.declared, new.checksums, new.documents),
+            "rules_changed": not old.has_rules_of(new),
             "reason": new.reason,
             "figures": {"tpr": tpr, "fpr": fpr, **(figures or {})},
         }

@@ -4,7 +4,7 @@ import copy
 import logging
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from fieldfilter._live.feedback import Feedback, enqueue
 from fieldfilter._live.rater import Rater
 from fieldfilter._live.reloader import Change, Reloader
 from fieldfilter._live.watch import POLL_SECONDS
-from fieldfilter._types import Field, Pipeline
+from fieldfilter._types import Field, UserPipeline
 
 log = logging.getLogger("fieldfilter")
 
@@ -41,7 +41,7 @@ class Controller:
         cls,
         path: Path,
         watch: bool,
-        pipeline: Pipeline | None,
+        pipeline: UserPipeline | None,
         on_swap: OnSwap | None,
         threads: int,
     ) -> "Controller":
@@ -71,7 +71,7 @@ class Controller:
         with self._background().counting:
             if active is self._switch.active:
                 total, accepted = self._since_swap()
-                accepted += sum(getattr(field, "accepted", True) for field in fields)
+                accepted += sum(field.accepted for field in fields)
                 self._served = self._switch.swaps, total + len(fields), accepted
 
     def _since_swap(self) -> tuple[int, int]:
@@ -81,10 +81,10 @@ class Controller:
     def activate(self, member: str) -> None:
         with self._background().lock:
             active = self._switch.active
-            pool = active.pool
-            pool.warm(member)
+            member = active.pool.resolve(member)
+            active.pool.warm(member)
             self._switch.held = True
-            new = replace(active, pool=pool, member=member, reason="activate() was called")
+            new = replace(active, member=member, reason="activate() was called")
             swap = self._switch.to(self._rater.with_own_thresholds(new))
         self._switch.announce(swap)
 
@@ -117,14 +117,16 @@ class Controller:
         rules = {rule.name: rule for rule in active.rules}
         status["fields"] = {
             name: {
-                "min_confidence": active.thresholds.get(name),
+                "min_confidence": active.thresholds.get(name, active.default_threshold),
                 "required": name in rules and rules[name].required,
                 "single": name in rules and rules[name].single,
             }
             for name in (*rules, *active.thresholds)
         }
-        status["forms"] = [form.name for form in active.declared.forms]
-        status["documents"] = asdict(active.documents)
+        split, audit, types = vars(active.pipeline.settings).values()
+        status["forms"] = [form.name for form in active.pipeline.forms]
+        status["types"] = [kind.name for kind in types]
+        status["documents"] = {"split": split, "audit": audit}
         return status | {"feedback": rater.status(active) | counts}  # its figures take a while
 
     def close(self) -> None:

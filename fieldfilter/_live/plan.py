@@ -6,23 +6,20 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
 
-from fieldfilter._config.config import Config
+from fieldfilter._config.config import Config, reader_mark
+from fieldfilter._config.policy import Policy
+from fieldfilter._documents.verdict import MIN_CONFIDENCE
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._evaluate.evaluate import (
-    candidates,
-    for_rating,
-    prepare,
-    run_trials,
-)
+from fieldfilter._evaluate.evaluate import candidates, for_rating, prepare, run_trials
 from fieldfilter._evaluate.grounds import check_grounds
-from fieldfilter._evaluate.pipelines import is_stock, rules_of, thresholds_of
-from fieldfilter._evaluate.policy import Choice, Policy
+from fieldfilter._evaluate.policy import Choice, choose
 from fieldfilter._evaluate.thresholds import percent, untested_threshold
 from fieldfilter._evaluate.trial import Tally, Trial
-from fieldfilter._live.active import Active, Declared
+from fieldfilter._live.active import Active
 from fieldfilter._live.preparation import checksum, pipeline_for
+from fieldfilter._pipeline import Pipeline
 from fieldfilter._pool.pool import Pool
-from fieldfilter._types import Pipeline
+from fieldfilter._types import UserPipeline
 
 log = logging.getLogger("fieldfilter")
 
@@ -51,71 +48,64 @@ class Plan:
 def make_plan(
     path: Path,
     config: Config,
-    pipeline: Pipeline | None,
+    given: UserPipeline | None,
     threads: int = 1,
     serving: Active | None = None,
     still_wanted: Callable[[], bool] = lambda: True,
     pool_unchanged: bool = False,
 ) -> Plan:
-    """`path` is the config's, for messages. `pipeline` is the user's own, if any."""
+    """`path` is the config's, for messages. `given` is the user's own pipeline, if any."""
     policy = config.policy
     try:
-        old = serving.pool if serving else None
-        if old is None or not pool_unchanged:
-            old = Pool.load(config.pool, threads, reuse=old)
-        pool = old
+        pool = serving.pool if serving else None
+        if pool is None or not pool_unchanged:
+            pool = Pool.load(config.pool, threads, reuse=pool)
         checksums = {file: checksum(file) for file in config.files}  # before they are loaded
-        pipeline = pipeline_for(config, pipeline, serving, checksums)
+        pipeline = pipeline_for(config, pool, given, serving, checksums)
+        thresholds = starting_thresholds(config, pipeline)
         trial, tallies = None, []
-        if pipeline is not None and policy.needs_pages:
-            ready = for_rating(pipeline, policy.max_error, starting_thresholds(config, pipeline))
-            trial = Trial(pool, pool.ids, ready, rules_of(pipeline), config.documents.split)
+        if policy.needs_pages:
+            trial = for_rating(Trial(pipeline, pool.ids), policy.max_error, thresholds)
             if config.context.data:
                 tallies = _rate(trial, config, still_wanted)
         if policy == Policy():
             choice = Choice(pool.manifest.default, "the pool's default")
         elif tallies or not policy.needs_pages:
-            choice = policy.choose(candidates(pool, tallies))
+            policy = replace(policy, member=policy.member and pool.resolve(policy.member))
+            choice = choose(policy, candidates(pool, tallies))
         else:
             choice = _until_feedback(policy, pool, serving)
         pool.warm(choice.id)
-        active = Active(
-            pool,
-            choice.id,
-            choice.reason,
-            pipeline,
-            Declared(
-                tuple(replace(rule, min_confidence=None) for rule in config.fields or ()),
-                config.forms,
-                config.second_opinion,
-            ),
-            checksums,
-            starting_thresholds(config, pipeline) | dict(choice.thresholds or {}),
-            None if policy.max_error is None else untested_threshold(policy.max_error),
-            config.documents,
-        )
     except FieldFilterError as error:
         raise FieldFilterError(f"{path}: {error}") from error
+    thresholds |= choice.thresholds or {}
+    default = untested_threshold(policy.max_error) if policy.max_error else MIN_CONFIDENCE
+    active = Active(pipeline, choice.id, choice.reason, thresholds, default, checksums)
     return Plan(active, config, trial, tallies)
 
 
-def starting_thresholds(config: Config, pipeline: Pipeline | None) -> dict[str, float]:
+def starting_thresholds(config: Config, pipeline: Pipeline) -> dict[str, float]:
     """Those that hold until pages show better ones."""
-    rules = [compiled.rule for compiled in rules_of(pipeline)]
-    if not is_stock(pipeline):
-        rules += config.fields or ()
+    thresholds, pool = pipeline.thresholds, pipeline.pool
+    lax = [
+        rule.name for rule in config.fields or () if thresholds.get(rule.name, 1) < MIN_CONFIDENCE
+    ]
+    is_stale = reader_mark(pool) not in (None, config.thresholds_for)
+    if lax and (is_stale or config.policy.member not in (None, *pool.ids)):
+        log.warning(
+            "the thresholds of %s were chosen for an earlier release's reader, so %g serves in "
+            "their place; run `fieldfilter learn` or `fieldfilter select --max-error` again",
+            *(", ".join(lax), MIN_CONFIDENCE),
+        )
+        thresholds |= dict.fromkeys(lax, MIN_CONFIDENCE)
     if config.policy.max_error is None:
-        return thresholds_of(rules)
+        return thresholds
     untested = untested_threshold(config.policy.max_error)
-    return {rule.name: untested for rule in rules} | thresholds_of(rules)
+    return {rule.name: untested for rule in pipeline.rules} | thresholds
 
 
 def _rate(trial: Trial, config: Config, still_wanted: Callable[[], bool]) -> list[Tally]:
-    context = config.context
-    fields = trial.rules or config.fields
-    trial, truth = prepare(
-        trial.pool, context.data, context.truth, trial.pipeline, fields, split=trial.split
-    )
+    _, truth = prepare(trial.pipeline, config.context.data, config.context.truth)
     tallies, errors = run_trials(trial, truth, takewhile(lambda _: still_wanted(), truth.items))
     for error in errors:
         log.warning("%s", error)

@@ -6,48 +6,57 @@ from dataclasses import replace
 from pathlib import Path
 
 from fieldfilter._config.config import Config
-from fieldfilter._decode.extractor import Extractor, forms_of, rules_of, with_rules
 from fieldfilter._errors import FieldFilterError, describe
-from fieldfilter._evaluate.pipelines import is_stock
+from fieldfilter._extractor import as_pipeline, page_reader
 from fieldfilter._live.active import Active
-from fieldfilter._locate.forms.form import Form
 from fieldfilter._locate.forms.known import KnownForms
+from fieldfilter._pipeline import Pipeline
+from fieldfilter._pool.manifest import digest
+from fieldfilter._pool.pool import Pool
+from fieldfilter._rules.advice import warn_of_indistinguishable
 from fieldfilter._rules.compiled import CompiledRule
 from fieldfilter._rules.rule import FieldRule
-from fieldfilter._types import Pipeline
+from fieldfilter._types import UserPipeline
 
 
 def pipeline_for(
     config: Config,
-    own: Pipeline | None,
+    pool: Pool,
+    given: UserPipeline | None = None,
     serving: Active | None = None,
     checksums: Mapping[Path, str] | None = None,
-) -> Pipeline | None:
+) -> Pipeline:
     """The config's [fields] and [forms] go before an `Extractor`'s; [context]'s fields after.
 
     `serving` lends what it has prepared from files that still have their `checksums`.
     """
-    is_asked = config.fields or config.forms or config.second_opinion or config.policy.needs_pages
-    if not (is_stock(own) or (own is None and is_asked)):
-        return own
-    rules: list[FieldRule | CompiledRule] = list(config.fields or ())
-    forms: Iterable[Form] = config.forms
-    if serving and is_stock(serving.pipeline):
-        unchanged = [file for file, _ in (checksums or {}).items() & serving.checksums.items()]
-        spares = [old for old in rules_of(serving.pipeline) if old.rule.values in unchanged]
-        rules = [_reused(rule, spares) for rule in config.fields or ()]
-        known = forms_of(serving.pipeline)
-        templates = [old for old in known.templates if old.form.image in unchanged]
-        is_same = tuple(known) == config.forms and len(templates) == len(known)
-        forms = known if is_same else KnownForms(config.forms, templates)
-    if own is None:
-        return Extractor(rules or None, second_opinion=config.second_opinion, forms=forms)
-    return with_rules(
-        own,
-        rules if rules and config.context.fields is None else None,
-        forms if config.forms else None,
-        config.second_opinion or None,
+    if checksums is None:
+        checksums = {file: checksum(file) for file in config.files}
+    name = config.digest and digest([config.digest, *checksums.values()])
+    base = as_pipeline(pool, given)
+    lender = serving.pipeline if serving else base
+    unchanged = (
+        [file for file, _ in checksums.items() & serving.checksums.items()] if serving else []
     )
+    spares = [old for old in lender.rules if old.rule.values in unchanged]
+    rules = [_reused(rule, spares) for rule in config.fields or ()]
+    if base.custom:
+        settings = replace(config.documents, types=())
+        return replace(as_pipeline(pool, given, rules), settings=settings, config=name)
+
+    if given and config.context.fields is not None:
+        rules = []
+    second_opinion = config.second_opinion or base.reader.second_opinion
+    reader, forms = page_reader(rules or base.rules, base.reader.reader, second_opinion), base.forms
+    if config.forms:
+        templates = [old for old in lender.forms.templates if old.form.image in unchanged]
+        is_same = tuple(lender.forms) == config.forms and len(templates) == len(lender.forms)
+        forms = lender.forms if is_same else KnownForms(config.forms, templates)
+    pipeline = Pipeline(pool, reader, forms, config.documents, config=name)
+    if rules:
+        sought = pipeline.collator.catalogue.sought
+        warn_of_indistinguishable(rule for rule in pipeline.rules if rule.name in sought)
+    return pipeline
 
 
 def _reused(rule: FieldRule, spares: Iterable[CompiledRule]) -> FieldRule | CompiledRule:

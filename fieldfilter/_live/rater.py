@@ -9,7 +9,6 @@ from fieldfilter._errors import describe, suggestion
 from fieldfilter._evaluate.acceptance import acceptance
 from fieldfilter._evaluate.keyed import column_key
 from fieldfilter._evaluate.metrics import FOUND
-from fieldfilter._evaluate.pipelines import is_stock
 from fieldfilter._evaluate.thresholds import TooFewPages
 from fieldfilter._evaluate.trial import Tally
 from fieldfilter._evaluate.truth import true_fields
@@ -92,7 +91,7 @@ class Rater:
         if not self.plan or not self.plan.trial:
             return {}
         known = {column_key(rule.name): rule.name for rule in self.plan.active.rules}
-        if not is_stock(self.plan.trial.pipeline):
+        if self.plan.trial.pipeline.custom:
             known = {column_key(name): name for name in keyed.values} | known
         return {name: known[key] for name in keyed.values if (key := column_key(name)) in known}
 
@@ -118,7 +117,7 @@ class Rater:
             return None
         self.counts["rated"] += 1
         self._report("failed", None)
-        self._report("mistyped", None if is_stock(plan.trial.pipeline) else _mistyped(tally))
+        self._report("mistyped", _mistyped(tally) if plan.trial.pipeline.custom else None)
         policy = plan.config.policy
         self.window = self.window.with_document(tally, plan.config.context.window)
         if not self._rates(active):

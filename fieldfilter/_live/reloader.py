@@ -11,7 +11,7 @@ from fieldfilter._errors import describe
 from fieldfilter._live.active import Active
 from fieldfilter._live.plan import Plan, make_plan
 from fieldfilter._live.watch import take_snapshot
-from fieldfilter._types import Pipeline
+from fieldfilter._types import UserPipeline
 
 log = logging.getLogger("fieldfilter")
 
@@ -26,7 +26,7 @@ class Change(NamedTuple):
 class Reloader:
     """Only one thread polls, so it needs no lock."""
 
-    def __init__(self, path: Path, pipeline: Pipeline | None, threads: int) -> None:
+    def __init__(self, path: Path, pipeline: UserPipeline | None, threads: int) -> None:
         self.path = path.absolute()
         self.error: str | None = None
         self._pipeline, self._threads = pipeline, threads

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fieldfilter._config.policy import Policy
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._evaluate.acceptance import point_of
 from fieldfilter._evaluate.evaluate import candidates, problem_of
 from fieldfilter._evaluate.metrics import NEAR_ENOUGH, resampled_sums
-from fieldfilter._evaluate.policy import Policy
+from fieldfilter._evaluate.policy import choose, metric_of, shortfall
 from fieldfilter._evaluate.risk import expected_error, least_error
 from fieldfilter._evaluate.thresholds import (
     OperatingPoint,
@@ -54,17 +55,17 @@ class Window:
         """The policy's choice on these pages, if it beats the active member beyond noise."""
         pool = active.pool
         try:
-            choice = policy.choose(candidates(pool, self.tallies))
+            choice = choose(policy, candidates(pool, self.tallies))
         except FieldFilterError:
             return None  # no member meets the floors, so none is a cure
         pair = [pool.ids.index(active.member), pool.ids.index(choice.id)]
         counts = np.array([tally.counts[pair].sum(axis=1) for tally in self.tallies])
-        old, new = policy.value(counts.sum(axis=0))
+        old, new = metric_of(policy, counts.sum(axis=0))
         resampled = resampled_sums(counts)
-        if policy.shortfall(counts.sum(axis=0))[0]:
-            gains = -np.diff(policy.shortfall(resampled))
+        if shortfall(policy, counts.sum(axis=0))[0]:
+            gains = -np.diff(shortfall(policy, resampled))
         elif new - old > NEAR_ENOUGH:
-            gains = np.diff(policy.value(resampled))
+            gains = np.diff(metric_of(policy, resampled))
         else:
             return None
         if not _beyond_noise(gains):
@@ -133,8 +134,7 @@ class Window:
 
 
 def thresholds_in_force(active: Active, names: Sequence[str]) -> dict[str, float]:
-    others = {} if active.other_threshold is None else dict.fromkeys(names, active.other_threshold)
-    return others | dict(active.thresholds)
+    return dict.fromkeys(names, active.default_threshold) | dict(active.thresholds)
 
 
 def _beyond_noise(gains: np.ndarray) -> bool:

@@ -8,14 +8,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import quote
 
-from fieldfilter._documents.document import Document
-from fieldfilter._documents.verdict import distinct_values
+from fieldfilter._documents.document import Document, distinct_values
+from fieldfilter._documents.reasons import Reason
 from fieldfilter._errors import UsageError
 from fieldfilter._evaluate.keyed import column_key
 from fieldfilter._io.files import decode_text
 from fieldfilter._io.page_numbers import format_pages
 from fieldfilter._rules.rule import FieldRule
-from fieldfilter._types import Doubt, Field
+from fieldfilter._types import Field
 
 IMAGE, NEEDS_REVIEW, REASON, PAGES, FORM = "image", "needs review", "reason", "pages", "form"
 JOINER = "; "
@@ -26,7 +26,7 @@ _FORMULA_STARTS = "=", "+", "-", "@", "\t", "\r"
 
 class QueuedDocument(NamedTuple):
     document: Document
-    crops: Mapping[Field | Doubt, bytes] = {}  # a PNG of each value or zone to look at
+    crops: Mapping[Field | Reason, bytes] = {}  # a PNG of each value or zone to look at
 
 
 def cells(document: Document, rules: Sequence[FieldRule]) -> dict[str, str]:

@@ -17,9 +17,8 @@ from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 from openpyxl.utils import get_column_letter
 from openpyxl.utils.units import pixels_to_EMU, pixels_to_points
 
-from fieldfilter._documents.collation import values_to_check
-from fieldfilter._documents.document import Document
-from fieldfilter._documents.verdict import distinct_values
+from fieldfilter._documents.document import Document, distinct_values, values_to_check
+from fieldfilter._documents.reasons import Code, Reason
 from fieldfilter._evaluate.uncorrected import cells_checksum, is_uncorrected_workbook
 from fieldfilter._report.queue import (
     IMAGE,
@@ -35,7 +34,7 @@ from fieldfilter._report.queue import (
     header,
 )
 from fieldfilter._rules.rule import FieldRule
-from fieldfilter._types import Doubt, Field
+from fieldfilter._types import Field
 
 T = TypeVar("T")
 
@@ -103,16 +102,16 @@ def as_workbook(queue: Sequence[QueuedDocument], rules: Sequence[FieldRule], fol
 def _rows(queued: QueuedDocument, rules: Sequence[FieldRule]) -> Iterator[_SheetRow]:
     """One, unless the document's text or crops are more than a row holds."""
     document, crops = queued
-    doubts = [doubt for doubt in crops if isinstance(doubt, Doubt)]
-    to_check = {*values_to_check(document, rules), *doubts}
-    has_failed = any(reason.startswith("failed:") for reason in document.reasons)
+    doubts = [doubt for doubt in crops if isinstance(doubt, Reason)]
+    to_check = {*values_to_check(document), *doubts}
+    has_failed = any(reason.code is Code.FAILED for reason in document.reasons)
 
-    def share_of_row(item: Field | Doubt) -> float:
+    def share_of_row(item: Field | Reason) -> float:
         texts = field_cells(item.name, [item]).values() if isinstance(item, Field) else ()
         height = (item in crops) * (_CROP_HEIGHT + _GAP) / (_TALLEST_ROW - _GAP)
         return max([height, *map(_share_of_cell, texts)])
 
-    def items_of(name: str) -> list[Field | Doubt]:
+    def items_of(name: str) -> list[Field | Reason]:
         return [*distinct_values(document.fields, name), *(d for d in doubts if d.field == name)]
 
     items = {rule: _parts(items_of(rule.name), share_of_row) for rule in rules}

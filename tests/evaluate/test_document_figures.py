@@ -9,9 +9,11 @@ from PIL import Image
 
 import ledger
 from fieldfilter import Field, FieldRule
+from fieldfilter._config.policy import Policy
+from fieldfilter._documents.types import DocumentSettings
 from fieldfilter._evaluate.choosing import select
 from fieldfilter._evaluate.evaluate import prepare
-from fieldfilter._evaluate.policy import Policy
+from fieldfilter._extractor import as_pipeline
 from fieldfilter._pool.pool import Pool
 from ledger import CLEAN, SMUDGED
 from unique import unique
@@ -41,14 +43,9 @@ def rate(pool, tmp_path):
         for name, pages in files.items():
             save(folder / name, pages)
         (folder / "keyed.csv").write_text("\n".join(rows))
-        trial, truth = prepare(
-            Pool.load(pool),
-            [folder],
-            folder / "keyed.csv",
-            lambda result: READ[result.page.width],
-            [rule],
-            split=split,
-        )
+        pipeline = as_pipeline(Pool.load(pool), lambda result: READ[result.page.width], [rule])
+        pipeline = replace(pipeline, settings=DocumentSettings(split))
+        trial, truth = prepare(pipeline, [folder], folder / "keyed.csv")
         return select(trial, truth, policy or Policy(member="good"))
 
     return run

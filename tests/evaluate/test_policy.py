@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fieldfilter import FieldFilterError
-from fieldfilter._evaluate.policy import Candidates, Policy
+from fieldfilter._config.policy import Policy
+from fieldfilter._evaluate.policy import Candidates, choose
 from fieldfilter._evaluate.roc import convex_hull, non_dominated
 
 POOL = Candidates(
@@ -32,7 +33,7 @@ POOL = Candidates(
     ],
 )
 def test_choices(options, member):
-    assert Policy.parse(options, default_metric=True).choose(POOL).id == member
+    assert choose(Policy.parse(options, default_metric=True), POOL).id == member
 
 
 @pytest.mark.parametrize(
@@ -52,7 +53,7 @@ def test_choices(options, member):
 )
 def test_refusals(options, message):
     with pytest.raises(FieldFilterError, match=message):
-        Policy.parse(options).choose(POOL)
+        choose(Policy.parse(options), POOL)
 
 
 rates = st.lists(st.tuples(st.integers(0, 64), st.integers(0, 64)), min_size=1, max_size=12).map(
@@ -72,5 +73,5 @@ def test_the_front_is_exactly_what_nothing_beats(rates):
 @given(rates, st.integers(1, 50), st.integers(1, 50))
 def test_costs_pick_a_corner_of_the_hull(rates, miss, false_accept):
     policy = Policy.parse({"cost_miss": miss, "cost_false_accept": false_accept})
-    choice = policy.choose(Candidates([str(i) for i in range(len(rates))], rates, 0.5))
+    choice = choose(policy, Candidates([str(i) for i in range(len(rates))], rates, 0.5))
     assert int(choice.id) in convex_hull(rates)

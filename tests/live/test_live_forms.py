@@ -6,7 +6,6 @@ import pytest
 
 import ledger
 from fieldfilter import Extractor, FieldFilter, FieldFilterError
-from fieldfilter._decode.extractor import forms_of
 from fieldfilter._live import controller
 from fieldfilter._pool.detector import Detector
 from fieldfilter._read import rapid
@@ -61,12 +60,12 @@ def test_only_what_has_changed_is_prepared_again(config, tmp_path, caplog):
         swaps = digits.status()["swaps"]
         change()
         wait_until(lambda: digits.status()["swaps"] > swaps)
-        return forms_of(digits._controller.active.pipeline) is forms, caplog.text.count("'misfit'")
+        return digits._controller.active.pipeline.forms is forms, caplog.text.count("'misfit'")
 
     known = tmp_path / "known.txt"
     known.write_text("17432483\nmisfit\n")  # each loading warns of it
     with FieldFilter.from_config(config(FORM), True) as digits:
-        forms = forms_of(digits._controller.active.pipeline)
+        forms = digits._controller.active.pipeline.forms
         stricter = FORM.replace("values =", "min_confidence = 0.9\nvalues =")
         assert after(lambda: config(stricter)) == (True, 1)
         assert digits.status()["fields"]["customer_code"]["min_confidence"] == 0.9

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fieldfilter import Extractor, Reading
-from fieldfilter._decode.extractor import reading_of
+from fieldfilter._extractor import as_pipeline
 from fieldfilter._locate.grouping import band_of
 from fieldfilter._locate.work import PageWork, parts_of, work_of
 from fieldfilter._pool.pool import Pool
@@ -19,6 +19,11 @@ from fieldfilter._types import enclose
 from helpers import believing, components_of, iou, true_boxes
 
 CODE = "17432483"
+
+
+def reading_of(result):
+    work = work_of(result)
+    return as_pipeline(work.pool).read(work, result.member, result).reading
 
 
 def test_a_component_is_accepted_above_zero_and_has_its_pixels(result):
@@ -66,7 +71,7 @@ def test_a_number_that_the_member_cut_is_read_whole_and_once(result, seen):
     cut = believing(result, places=[code[place] for place in seen])
     assert all(len(region.components) < len(code) for region in cut.regions)
     assert [field.value for field in Extractor()(cut)] == [CODE]
-    assert [parts_of(region).tolist() for region in reading_of(Extractor(), cut).regions] == [code]
+    assert [parts_of(region).tolist() for region in reading_of(cut).regions] == [code]
 
 
 def test_a_dash_is_not_worth_reading(digits, page):
@@ -75,7 +80,7 @@ def test_a_dash_is_not_worth_reading(digits, page):
     result = digits.filter(image)
     dash = max(range(len(result.components)), key=lambda place: result.components[place].box.y)
     assert result.components[dash].box.height < 10
-    assert reading_of(Extractor(), believing(result, places=[dash])).regions == ()
+    assert reading_of(believing(result, places=[dash])).regions == ()
 
 
 @pytest.mark.parametrize("size", [0.2, 3.5])

@@ -17,6 +17,7 @@ from PIL import Image
 from fieldfilter import Document, Field, FieldFilterError, FieldRule
 from fieldfilter._cli.outputs import Outputs
 from fieldfilter._cli.table import ReviewTable
+from fieldfilter._documents.reasons import Reason
 from fieldfilter._evaluate.keyed import read_keyed
 from fieldfilter._report.queue import QueuedDocument, as_csv, header
 from fieldfilter._report.workbook import as_workbook, is_untouched_workbook
@@ -61,8 +62,8 @@ def crop():
 
 
 def test_a_zone_with_ink_and_no_value_shows_its_ink():
-    doubt = Doubt("zip", "zip has ink that fits no value")
-    sheet = sheet_of(QueuedDocument(Document("a.png", (0,), (), (doubt.reason,)), {doubt: crop()}))
+    doubt = Reason.of(Doubt("fits_no_value", "zip"))
+    sheet = sheet_of(QueuedDocument(Document("a.png", (0,), (), (doubt,)), {doubt: crop()}))
     assert (sheet["B2"].value, sheet["B2"].fill.fgColor.rgb) == (None, "00FFE699")
     assert [(image.anchor._from.col, image.anchor._from.row) for image in sheet._images] == [(3, 1)]
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fieldfilter._decode.extractor import Extractor, forms_of
 from fieldfilter._evaluate.keyed import KeyedScan, read_keyed
+from fieldfilter._extractor import Extractor
 from fieldfilter._io.datasets.coco import LABELS, UNLABELLED
 from fieldfilter._io.files import unique_stems
 from fieldfilter._io.pages.read import find_scans, page_at
@@ -45,7 +45,7 @@ def label(
     """With `fields`, only their columns count, and each value is sought in all its spellings."""
     rules = None if fields is None else parse_fields(fields)
     # A bad form, or a reader that cannot be had, is reported now and not once per page.
-    placer = Placer(pool, rules or (), forms_of(Extractor(rules, reader, forms=forms)), reader)
+    placer = Placer(pool, rules or (), Extractor(rules, reader, forms=forms)._forms, reader)
     workers = LocalWorkers(1 if reader else jobs)  # a user's reader need not be safe on threads
     check_folder(out, paths)
     keyed = read_keyed(table, find_scans(paths, skip=[out]), rules, paths)

@@ -8,8 +8,9 @@ import numpy as np
 from sklearn.utils import check_consistent_length, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from fieldfilter._config.policy import Policy
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._evaluate.policy import Candidates, Policy
+from fieldfilter._evaluate.policy import Candidates, choose
 from fieldfilter_training._binary import BinaryClassifier
 from fieldfilter_training._front.search import Problem, search_front
 from fieldfilter_training._front.svm import FrontMember, margins
@@ -94,7 +95,7 @@ class RocFrontSearch(BinaryClassifier):
         ids = [str(index) for index in range(len(rates))]
         share = positives / (positives + negatives)
         try:
-            choice = _parse(policy).choose(Candidates(ids, rates, share, counts, work=wrong))
+            choice = choose(_parse(policy), Candidates(ids, rates, share, counts, work=wrong))
         except FieldFilterError as error:
             raise ValueError(str(error)) from None
         self.member_: FrontMember = self.front_[int(choice.id)]

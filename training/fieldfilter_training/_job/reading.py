@@ -6,8 +6,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from fieldfilter._decode.extractor import Extractor
 from fieldfilter._evaluate.truth import TrueField, judge
+from fieldfilter._extractor import Extractor
 from fieldfilter._io.datasets.numbers import Number
 from fieldfilter._io.pages.read import page_at
 from fieldfilter._locate.work import PageWork

@@ -5,16 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fieldfilter._decode.extractor import Extractor
-from fieldfilter._documents.splitting import Split
+from fieldfilter._config.policy import Policy
+from fieldfilter._documents.types import DocumentSettings, Split
 from fieldfilter._evaluate.acceptance import acceptance
 from fieldfilter._evaluate.choosing import Selection, select
 from fieldfilter._evaluate.metrics import FOUND, RIGHT, TRUE
-from fieldfilter._evaluate.pipelines import thresholds_of
-from fieldfilter._evaluate.policy import Policy
 from fieldfilter._evaluate.thresholds import LOWEST
 from fieldfilter._evaluate.trial import Trial
 from fieldfilter._evaluate.truth import Truth
+from fieldfilter._extractor import Extractor, as_pipeline
 from fieldfilter._locate.forms.form import Form
 from fieldfilter._pool.pool import Pool
 from fieldfilter._rules.compiled import CompiledRule
@@ -57,9 +56,10 @@ class Comparison:
     ) -> Selection:
         """The best of `members`. With `max_error`, thresholds are chosen too."""
         pool = pool.only(members)
-        trial = Trial(pool, pool.ids, extractor, self.rules, self.split)
+        pipeline = replace(as_pipeline(pool, extractor), settings=DocumentSettings(self.split))
+        trial = Trial(pipeline, pool.ids, default=LOWEST)
         rules = [one.rule for one in self.rules]
-        own = thresholds_of(rules)
+        own = {r.name: r.min_confidence for r in rules if r.min_confidence is not None}
 
         def progress(_: str, count: int) -> Callable[[int], None]:
             return self.progress(stage, count)

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from fieldfilter._config.config import Config, parse_config, parse_document, read_config_bytes
 from fieldfilter._config.edit import with_member
-from fieldfilter._decode.extractor import Extractor, forms_of
+from fieldfilter._config.policy import Policy
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._evaluate.keyed import read_keyed
-from fieldfilter._evaluate.policy import Policy
 from fieldfilter._io.pages.read import find_scans
 from fieldfilter._live.active import Active
 from fieldfilter._live.plan import make_plan
@@ -63,7 +62,7 @@ def read_inputs(request: Request, ask_country: AskCountry) -> Inputs:
         (config.fields, []) if config.fields else _from_columns(request, scans, ask_country)
     )
     rules = parse_fields(fields)
-    forms = forms_of(Extractor(rules, second_opinion=config.second_opinion, forms=config.forms))
+    forms = KnownForms(config.forms)
     keyed = read_keyed(table, scans, rules, request.paths)
     new, errors = documents_of(keyed)
     errors += [f"{table}: {name!r} is not among the scans" for name in keyed.unmatched]

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from fieldfilter._decode.extractor import Extractor
 from fieldfilter._errors import FieldFilterError, UsageError
 from fieldfilter._evaluate.evaluate import pages_of
 from fieldfilter._evaluate.truth import Item
+from fieldfilter._extractor import Extractor
 from fieldfilter._io.datasets.coco import LabelledPage
 from fieldfilter._io.datasets.numbers import Number
 from fieldfilter._locate.work import PageWork

@@ -1,0 +1,169 @@
+"""The one path from pages to documents, for the library, the commands, rating and training."""
+
+import hashlib
+import math
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from fieldfilter._decode.page import PageReader
+from fieldfilter._documents.blank import is_blank
+from fieldfilter._documents.collation import Collator
+from fieldfilter._documents.document import Document, Draft, PageRecord
+from fieldfilter._documents.reasons import Code
+from fieldfilter._documents.types import DocumentSettings, check_types
+from fieldfilter._documents.verdict import (
+    LIKELY,
+    MIN_CONFIDENCE,
+    Thresholds,
+    apply_thresholds,
+    is_worth_reporting,
+    verdict,
+)
+from fieldfilter._errors import FieldFilterError
+from fieldfilter._locate.forms.known import KnownForms
+from fieldfilter._locate.forms.placement import Placement
+from fieldfilter._locate.work import PageWork
+from fieldfilter._pool.pool import Pool
+from fieldfilter._rules.compiled import CompiledRule
+from fieldfilter._types import Box, Doubt, Field, FilterResult, PageReading, UserPipeline
+
+NO_FORMS = KnownForms(())
+
+
+class ReadPage(NamedTuple):
+    """One page as one member has it read. No threshold is applied."""
+
+    result: FilterResult  # without components on a form, which needs no member
+    reading: PageReading  # its fields and doubts are those after the checks within the page
+    record: PageRecord  # for `Pipeline.drafts`
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline:
+    """How pages are read, and made into documents. The member and the thresholds come with a call.
+
+    With `custom`, a user's own callable finds the fields, and the rules only judge what it gives.
+    """
+
+    pool: Pool
+    reader: PageReader
+    forms: KnownForms = NO_FORMS
+    settings: DocumentSettings = field(default_factory=DocumentSettings)
+    custom: UserPipeline | None = None
+    config: str | None = None  # a digest of the config that it was made from
+    collator: Collator = field(init=False, repr=False)
+    letter_reader: PageReader = field(init=False, repr=False)  # for pages that are no form
+
+    def __post_init__(self) -> None:
+        check_types(self.settings.types, [rule.rule for rule in self.rules], self.forms)
+        weights = self.pool.manifest.confidence.checks
+        collator, reader = Collator(self.rules, self.forms, self.settings, weights), self.reader
+        # Where no type seeks any, all are read, as suggestions for the clerk.
+        sought = collator.catalogue.sought or {
+            rule.name for rule in self.rules if rule.rule.kind != "choice"
+        }
+        if len(sought) < len(self.rules):
+            reader = replace(reader, rules=tuple(r for r in self.rules if r.name in sought))
+        vars(self).update(collator=collator, letter_reader=reader)
+
+    @property
+    def rules(self) -> tuple[CompiledRule, ...]:
+        return self.reader.rules
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        """Those that the rules state."""
+        stated = ((rule.name, rule.rule.min_confidence) for rule in self.rules)
+        return {name: threshold for name, threshold in stated if threshold is not None}
+
+    def placement(self, work: PageWork) -> Placement | None:
+        return work.once(self.forms, lambda: self.forms.place(work.page)) if self.forms else None
+
+    def read(self, work: PageWork, member: str, result: FilterResult | None = None) -> ReadPage:
+        """Read the page of `work`. Calls with the same `work` share all that they can.
+
+        `result` is the member's, if it is at hand already.
+        """
+        if placement := self.placement(work):
+            read = work.once(self, lambda: self._read_form(work, placement))
+            return read._replace(result=replace(read.result, member=member))
+        result = result or work.result(member)
+        reading = self._read_letter(work, result)
+        # Faint pencil may pass for blank paper, but then its values are read.
+        is_empty = all(found.confidence <= LIKELY for found in reading.fields) and not reading.form
+        if is_empty and work.once(is_blank, lambda: is_blank(work.page)):
+            reading, record = replace(reading, fields=()), self._record(work, is_blank=True)
+        else:
+            record = self._record(
+                work, fields=reading.fields, form=reading.form, doubts=reading.doubts
+            )
+        return ReadPage(result, self._checked(reading, record), record)
+
+    def _read_form(self, work: PageWork, placement: Placement) -> ReadPage:
+        reading = self.reader.form(work, placement)
+        doubts = (Doubt(Code.TWO_FORMS_ON_PAGE, page=work.page.index),) if placement.twice else ()
+        record = self._record(work, form=placement.form, doubts=doubts, zones=reading.zone_readings)
+        x, y = placement.zones[0].corners[1] - placement.zones[0].corners[0]
+        rotation = round(math.degrees(math.atan2(-y, x)) / 90) % 4 * 90
+        result = FilterResult(work.page, "", work.pool.fingerprint, rotation, (), (), work)
+        return ReadPage(result, self._checked(reading, record), record)
+
+    def _read_letter(self, work: PageWork, result: FilterResult) -> PageReading:
+        if self.custom is None:
+            return self.letter_reader.letter(work, lambda: result)
+        start = time.perf_counter()
+        fields = tuple(_as_field(given, work.page.index) for given in self.custom(result))
+        form = next((found.form for found in fields if found.form), None)
+        seconds = time.perf_counter() - start
+        return PageReading(fields, form, regions=result.regions, seconds=seconds)
+
+    def _record(self, work: PageWork, **contents: object) -> PageRecord:
+        page = work.page
+        digest = hashlib.sha256(page.image.tobytes()).digest() if self.settings.audit else b""
+        return PageRecord(page.index, digest=digest, **contents)  # type: ignore[arg-type]
+
+    def _checked(self, reading: PageReading, record: PageRecord) -> PageReading:
+        fields, doubts = self.collator.values_on([record])
+        return replace(reading, fields=tuple(fields), doubts=tuple(doubts))
+
+    def bare_fields(
+        self, reading: PageReading, thresholds: Thresholds, default: float = MIN_CONFIDENCE
+    ) -> list[Field]:
+        """A page's fields, for a caller who gets no verdict with them."""
+        fields = apply_thresholds(reading.fields, thresholds, default)
+        return [found for found in fields if self.custom or is_worth_reporting(found, thresholds)]
+
+    def drafts(self, records: Iterable[PageRecord]) -> Iterator[Draft]:
+        """One file's documents, before any threshold. Each comes as soon as its end is known."""
+        for draft in self.collator.drafts(records):
+            yield replace(draft, pool=self.pool.fingerprint, config=self.config)
+
+    def documents(
+        self,
+        records: Iterable[PageRecord],
+        thresholds: Thresholds,
+        source: str | None = None,
+        default: float = MIN_CONFIDENCE,
+    ) -> Iterator[Document]:
+        """One file's documents with their verdicts."""
+        for draft in self.drafts(records):
+            yield verdict(draft, thresholds, source, default=default)
+
+
+def _as_field(given: object, page: int) -> Field:
+    """A user's pipeline may give anything that has a name and a value."""
+    name, value = getattr(given, "name", None), getattr(given, "value", None)
+    if not isinstance(name, str) or not isinstance(value, str):
+        raise FieldFilterError(
+            f"the pipeline must give fields with text .name and .value: {given!r}"
+        )
+    box, confidence = getattr(given, "box", None), getattr(given, "confidence", None)
+    return replace(
+        given if isinstance(given, Field) else Field(name, value),
+        box=None if box is None else Box(*box),
+        confidence=1.0 if confidence is None else float(confidence),
+        accepted=bool(getattr(given, "accepted", True)),
+        page=page,
+    )
