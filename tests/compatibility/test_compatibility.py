@@ -17,10 +17,12 @@ from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.recognizer import Band
 from fieldfilter._segment.layout import Layout
 from fieldfilter._segment.polarity import Polarity
-from helpers import LETTER, LETTER_FIELDS, ROOT, SAMPLES, records, wait_until, write_labels
+from helpers import LETTER, LETTER_FIELDS, ROOT, SAMPLES, edit_manifest, records, write_labels
 
 STORED = Path(__file__).parent / "stored" / "v1"
 STORED_2 = STORED.with_name("v2")  # as the second release wrote or read them
+RELEASED = ROOT.parent / "shared" / "released"
+needs_released = pytest.mark.skipif(not RELEASED.is_dir(), reason="needs the pools in ../shared")
 FIXED_BAND = Band(left=28 - 66, right=76 + 66, top=25, height=30)
 
 SIGNATURES = {
@@ -172,17 +174,41 @@ def test_feature_version_1_gives_the_stored_speller_the_same_strip():
     assert counts == pytest.approx(expected["digit_counts"], abs=0.05)
 
 
+@needs_released
 def test_a_format_2_pool_gives_the_same_numbers():
-    pool = Pool.load(ROOT / "models" / "2.0")
+    pool = Pool.load(RELEASED / "8a8bc4c/pool")
     expected = json.loads((STORED_2 / "expected.json").read_text())
     features = pool.detector.of_layout(fixed_layout())[0].features
-    assert pool.fingerprint == expected["fingerprint"]
     assert features == pytest.approx(np.array(expected["features"]), abs=0.3)
-    for member in ("svm-06-6364", "ls-00-a271"):
-        scores = pool.scores(member, np.float32(expected["features"]))
-        assert scores == pytest.approx(expected[member], abs=0.05)
     frames = pool.recognizer(fixed_layout(), FIXED_BAND).probabilities
     assert frames[:, 0] == pytest.approx(expected["blank"], abs=0.1)
+
+
+@needs_released
+@pytest.mark.parametrize("version", sorted(RELEASED.glob("**/versions/*")), ids=lambda p: p.name)
+def test_a_pool_that_a_release_wrote_keeps_its_fingerprint_and_reads(version):
+    result = FieldFilter.load(version).filter(LETTER)
+    assert result.pool == version.name.partition("-")[2]
+    assert {field.name: field.value for field in Extractor()(result)} == LETTER_FIELDS
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_stored_pool_keeps_its_recognizer_and_gets_the_shipped_zone_reader(pool, version):
+    def as_stored(manifest):
+        del manifest["zone_reader"], manifest["confidence"]
+        manifest["format_version"] = version
+        manifest["recognizer"]["calibration"] = {"digit_odds": 1.0, "slope": 1.0, "intercept": 0.0}
+        if version == 3:
+            manifest["confidence"] = {"reading": {"bias": 0.25, "zone_bias": 4.4}, "meaning": {}}
+
+    (pool / "zone_reader.onnx").unlink()
+    edit_manifest(pool, as_stored)
+    stored, shipped = Pool.load(pool), Pool.load()
+    stored.warm("good")
+    assert stored.models["recognizer.onnx"] == (pool / "recognizer.onnx").read_bytes()
+    assert stored.models["zone_reader.onnx"] == shipped.models["zone_reader.onnx"]
+    assert stored.manifest.confidence.zone == shipped.manifest.confidence.zone
+    assert (stored.manifest.confidence.reading["bias"] == 0.25) == (version == 3)
 
 
 def test_a_stored_config_with_fields_still_finds_them():
@@ -209,29 +235,17 @@ def test_the_table_keeps_its_columns_in_their_order(cli, tmp_path):
     assert now.startswith(then)
 
 
-@pytest.mark.parametrize(
-    ("member", "pool"), [("svm-05-0dc1", "2f083ca7"), ("svm-06-6364", "d50bcb74")]
-)
-def test_a_member_that_an_earlier_release_shipped_can_still_be_pinned(cli, tmp_path, member, pool):
+@pytest.mark.parametrize("member", ["svm-05-0dc1", "svm-06-6364"])
+def test_a_member_that_is_shipped_no_more_gets_the_nearest_one(cli, caplog, tmp_path, member):
     config = tmp_path / "fieldfilter.toml"
     config.write_text(f'[select]\nmember = "{member}"')
     activated = FieldFilter.load()
-    shipped = activated.filter(LETTER)
     activated.activate(member)
+    nearest = Pool.load().resolve(member)
+    assert nearest.startswith("svm")
+    assert f"{member} is shipped no more; {nearest}" in caplog.text
     for digits in (FieldFilter.load(member=member), FieldFilter.from_config(config), activated):
         result = digits.filter(LETTER)
-        assert (result.member, result.pool) == (member, pool)
+        assert result.member == nearest
     assert {field.name: field.value for field in Extractor()(result)} == LETTER_FIELDS
-    assert records(cli("filter", LETTER, "--member", member, "--jsonl")[1])[0]["pool"] == pool
-    activated.activate(shipped.member)
-    assert activated.filter(LETTER).pool == shipped.pool != pool
-
-    with FieldFilter.from_config(config, watch=True) as digits:
-        config.write_text("[select]\nmin_tpr = 0.97")
-        wait_until(lambda: digits.status()["pool"] == shipped.pool)
-
-
-def test_show_keeps_the_keys_of_the_two_networks(cli):
-    shown = json.loads(cli("show", "--json")[1])
-    assert has(shown["network"], "file sha256")
-    assert has(shown["speller"], "file sha256")
+    assert records(cli("filter", LETTER, "--member", member, "--jsonl")[1])[0]["member"] == nearest

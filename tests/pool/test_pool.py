@@ -53,6 +53,8 @@ def member_as(network):
         (lambda p: (p / "detector.onnx").unlink(), r"detector\.onnx: no such file"),
         (lambda p: (p / "recognizer.onnx").write_bytes(b"x"), r"recognizer\.onnx: wrong checksum"),
         (member_as("recognizer"), "the recognizer does not run"),
+        (member_as("zone_reader"), "the zone reader does not run"),
+        (lambda p: edit_manifest(p, lambda m: m["confidence"]["zone"].update(luck=1)), "'luck'"),
         (member_as("detector"), "the detector does not run"),
         (lambda p: (p / "manifest.json").unlink(), "no pool here"),
         (lambda p: (p / "manifest.json").write_text('{"for'), "cut short"),

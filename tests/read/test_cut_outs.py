@@ -1,8 +1,7 @@
 import cv2
 import numpy as np
 
-from fieldfilter import Extractor, FieldFilter
-from fieldfilter._read.cut_outs import is_cut_out
+from fieldfilter import Extractor, FieldFilter, FieldRule
 from fieldfilter._types import Page
 
 
@@ -13,9 +12,22 @@ def scan(*lines):
     return Page(image)
 
 
-def test_only_one_short_line_is_a_cut_out(page):
-    assert is_cut_out(scan("2357"))
-    assert not any(map(is_cut_out, [page, scan(" "), scan("2357", "4468"), scan("2357 " * 8)]))
+def test_a_small_page_of_two_lines_gives_both(digits):
+    fields = Extractor([r"n=\d{4}"])(digits.filter(scan("2357", "4468")))
+    assert [field.value for field in fields] == ["2357", "4468"]
+
+
+def test_a_second_field_leaves_it_a_cut_out(digits):
+    """On a letter, bare digits would be no amount."""
+    amount, date = (FieldRule(kind, kind=kind, countries=["US"]) for kind in ("amount", "date"))
+    for rules in [amount], [date, amount]:
+        (field,) = Extractor(rules)(digits.filter(scan("357")))
+        assert (field.name, field.value, field.accepted) == ("amount", "357", True)
+
+
+def test_a_number_that_two_fields_fit_is_accepted_as_neither(digits):
+    fields = Extractor([r"a=\d{4}", r"b=\d+"])(digits.filter(scan("2357")))
+    assert [(field.name, field.accepted) for field in fields] == [("a", False), ("b", False)]
 
 
 def test_it_is_read_whatever_the_member_rejects(pool):
