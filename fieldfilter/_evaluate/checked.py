@@ -1,12 +1,13 @@
 """Which rows of a review table a person has checked, and how much of the mail each stands for."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from fieldfilter._io import review_columns as columns
 from fieldfilter._io.review_columns import AsRead, find_column, is_checked, is_respelling
 from fieldfilter._io.tables import NumberCell, column_key, plain
+from fieldfilter._rules.compiled import CompiledRule
 
 
 class Review(NamedTuple):
@@ -23,9 +24,10 @@ class Review(NamedTuple):
 
 
 class ReviewColumns:
-    """Reads the rows of a review table that has this header."""
+    """Reads the rows of a review table that has this header. `rules` are by `column_key`."""
 
-    def __init__(self, header: Sequence[str]) -> None:
+    def __init__(self, header: Sequence[str], rules: Mapping[str, CompiledRule]) -> None:
+        self._rules = rules
         self._positions = {column_key(title): place for place, title in enumerate(header)}
         self._checked = find_column(columns.CHECKED, header)
         self._as_read = find_column(columns.AS_READ, header)
@@ -76,12 +78,13 @@ class ReviewColumns:
             if is_converted and is_respelling(cell, texts):
                 row[place] = texts
             else:
-                is_changed |= _parts(cell) != _parts(texts)
+                normalise = self._rules[key].normalise if key in self._rules else str
+                is_changed |= {*map(normalise, _parts(cell))} != {*map(normalise, _parts(texts))}
         return is_changed
 
 
 def _parts(cell: str) -> list[str]:
-    return sorted(filter(None, map(plain, cell.split(";"))))
+    return list(filter(None, map(plain, cell.split(";"))))
 
 
 def merged(reviews: Sequence[Review]) -> Review:

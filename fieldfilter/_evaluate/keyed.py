@@ -102,7 +102,8 @@ class _Table:
         # An apostrophe is what keeps a spreadsheet from taking a name for a formula.
         names = [name if column_key(name) in known else name.removeprefix("'") for name in names]
         self.keys = [column_key(name) for name in names]
-        self.reviewed = ReviewColumns(names) if {"needs_review", "as_read"} & {*self.keys} else None
+        is_review = "needs_review" in self.keys or "as_read" in self.keys
+        self.reviewed = ReviewColumns(names, known) if is_review else None
         remarks = self.reviewed.remarks if self.reviewed and rules is None else ()
         self.fields = {
             place: (known[key].name, known[key]) if key in known else (names[place], None)

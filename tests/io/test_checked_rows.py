@@ -70,6 +70,10 @@ def test_what_a_spreadsheet_respells_is_no_change(read, suffix, cell, truth):
     assert {number: values for number, (values, _) in found.items()} == truth
 
 
+def test_another_spelling_of_the_same_value_is_no_change(read):
+    assert list(read([row("flagged", "x"), row("flagged", "", "01 25")], rule=r"n=\d{4}")) == [0]
+
+
 def test_a_row_that_is_no_truth_is_not_judged(read):
     unread = ["yes", "", "", "", "125", "0.1", AsRead("flagged", 0, {"n": ["125"]}).cell()]
     assert list(read([row("flagged", "x"), unread], rule=r"n=\d{4}")) == [0]
