@@ -15,6 +15,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from fieldfilter._documents.reasons import Code
+from fieldfilter._documents.zones import MIN_OFFERED
 from fieldfilter._rules.rule import FieldRule, named_limits
 from fieldfilter._types import Objection
 
@@ -159,5 +160,7 @@ def decode_jointly(
 
 
 def _likeliest(belief: Belief) -> str:
-    """A candidate goes before UNREAD however doubtful it is, since it is what gets reported."""
-    return max(belief, key=lambda value: (value != UNREAD and belief[value] > 0, belief[value]))
+    """A candidate that is worth offering goes before UNREAD, since it is what gets reported."""
+    best = max((value for value in belief if value != UNREAD), key=belief.__getitem__)
+    is_offered = best != EMPTY and belief[best] >= MIN_OFFERED
+    return best if is_offered or belief[best] >= belief[UNREAD] else UNREAD

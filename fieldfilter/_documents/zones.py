@@ -12,7 +12,7 @@ from fieldfilter._rules.compiled import CompiledRule
 from fieldfilter._rules.rule import FieldRule, fixed_limit
 from fieldfilter._types import Doubt, Field, Objection, ZoneReading
 
-_MIN_OFFERED = 0.01  # a less likely candidate is no help to a clerk
+MIN_OFFERED = 0.01  # a less likely candidate is no help to a clerk
 _MIN_ALTERNATIVE, _MAX_ALTERNATIVES = 0.001, 3
 _LIKELY = 0.5
 
@@ -33,7 +33,7 @@ def zone_outcome(reading: ZoneReading, page: PageRecord) -> tuple[Field | None, 
     """The likeliest of a value, nothing, and writing that fits no value."""
     zone, doubts = reading.zone, []
     candidates = sorted(reading.candidates, key=lambda candidate: -candidate.confidence)
-    offered = [candidate for candidate in candidates if candidate.confidence >= _MIN_OFFERED]
+    offered = [candidate for candidate in candidates if candidate.confidence >= MIN_OFFERED]
 
     def doubt(code: Code, *detail: str) -> Doubt:
         return Doubt(code, zone.field, zone.box, detail, page.index)
@@ -72,12 +72,12 @@ def settle_century(
 
     def settled(candidate: Field) -> Field:
         year = candidate.value[:4]
-        if limit is None or len(digits) > 6 or year in digits or year == "2000":
+        if limit is None or not 4 <= len(digits) <= 6 or year in digits or year == "2000":
             return candidate
-        excess = (int(limit.value[:4]) - int(year)) / step
+        years_beyond = (int(limit.value[:4]) - int(year)) * step // 100
         moved = date.fromisoformat(f"{int(year) + step}{candidate.value[4:]}")
         is_within = not isinstance(opposite, date) or (opposite - moved).days * step >= 0
-        is_possible = 0.01 < excess < 1 and 1900 <= moved.year < 2100 and is_within
+        is_possible = 1 < years_beyond < 100 and 1900 <= moved.year < 2100 and is_within
         return replace(candidate, value=moved.isoformat()) if is_possible else candidate
 
     return reading._replace(candidates=tuple(map(settled, reading.candidates)))

@@ -134,7 +134,10 @@ def test_it_ends_cleanly(ending, status):
 def test_a_full_disk():
     with Path("/dev/full").open("w") as full:
         done = run("filter", LETTER, "--jsonl", stdout=full)
-    assert (done.returncode, done.stderr) == (1, "fieldfilter: output: no space left on device\n")
+    assert (done.returncode, done.stderr) == (
+        1,
+        "fieldfilter: standard output: no space left on device\n",
+    )
 
 
 def test_a_folder_that_cannot_be_written(cli, tmp_path):

@@ -2,6 +2,7 @@
 
 import tomllib
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from fieldfilter import FieldFilterError, FieldRule
 from fieldfilter._config.config import parse_config
 from fieldfilter._config.edit import with_member
+from fieldfilter._documents.types import DocumentSettings
 
 SELECT = "[select]\nmin_tpr = 0.9\n"
 TABLES = r"""
@@ -55,7 +57,7 @@ def test_a_table_per_field():
         ("min_confidence = 0.9", r"belongs in a \[fields.NAME\] table"),
         ('[context]\nfields = ["zip"]\n[fields.phone]', "both"),
         ("[context]\nfields = []", "at least one"),
-        ('[documents]\nsplit = "2"', 'must be "blank", or a number of pages'),
+        ('[documents]\nsplit = "2"', 'must be "blank", "type", or a number of pages'),
         ("[documents]\nsplit = true", "must be"),
         ("[documents]\naudit = 2", "0.02 for 2%"),
         ("[documents]\naudit = nan", "0.02 for 2%"),
@@ -114,14 +116,17 @@ def test_writing_changes_only_the_thresholds(tmp_path):
     assert parse_config(path, written).fields == rules
     elsewhere = tmp_path / "other" / "f.toml"
     assert parse_config(elsewhere, with_member(elsewhere, "new", None, rules)).fields == rules
-    with pytest.raises(FieldFilterError, match="not the rule that was rated"):
+    with pytest.raises(FieldFilterError, match="not what was rated"):
         with_member(path, "new", None, [FieldRule("customer", r"\d{8}", min_confidence=0.1)])
 
 
 @pytest.mark.parametrize("old", ["", "# ours\n" + SELECT + TABLES, "select.min_tpr = 0.9"])
 def test_another_config_gets_all_that_was_rated(tmp_path, old):
     form = "[forms.reply]\nimage = 'reply.png'\nzones.zip = [1, 2, 30, 40]\n"
-    rated = parsed(f"second_opinion = true\n{form}[documents]\nsplit = 2", tmp_path / "a.toml")
+    form += "zones.cause = { theft = [1, 2, 9, 9], 'a fire' = [11, 2, 9, 9] }\n"
+    types = "[types.a]\npages = ['reply']\nrequired = 'zip'\n[types.letter]\n"
+    documents = "[documents]\nsplit = 'type'\naudit = 0.02"
+    rated = parsed(f"second_opinion = true\n{form}{types}{documents}", tmp_path / "a.toml")
     path = tmp_path / "b.toml"
     path.write_text(old)
     for _ in range(2):
@@ -130,8 +135,29 @@ def test_another_config_gets_all_that_was_rated(tmp_path, old):
     assert (new.forms, new.documents, new.second_opinion) == (rated.forms, rated.documents, True)
     assert ("# ours" in path.read_text()) == ("# ours" in old)
     path.write_text(form.replace("30", "31"))
-    with pytest.raises(FieldFilterError, match="not those that were rated"):
+    with pytest.raises(FieldFilterError, match="not what was rated"):
         with_member(path, "new", None, (), rated)
+
+
+def test_what_is_learnt_is_added_and_the_owners_keys_stay(tmp_path):
+    path = tmp_path / "f.toml"
+    text = "[select]\nmax_error = 0.01\n[fields.a]\nkind = 'count'  # ours\nmax = 99\n"
+    path.write_text(text + "[documents]\nsplit = 2\n")
+    config = parsed(path.read_text(), path)
+    rules = (
+        replace(config.fields[0], sum_of=["b"], labels=["Total"]),
+        FieldRule("b", kind="count"),
+        FieldRule("on", kind="date", countries=["GB"], min=date(2020, 1, 2), max="today"),
+    )
+    rated = replace(config, documents=DocumentSettings("type", 0.02))
+    written = with_member(path, None, None, rules, rated)
+    new = parse_config(path, written)
+    assert (new.fields, new.policy, new.documents) == (
+        rules,
+        config.policy,
+        DocumentSettings(2, 0.02),
+    )
+    assert written.decode().startswith(text)
 
 
 def test_a_pool_is_relative_only_if_it_was_given_so_and_lies_with_the_config(tmp_path, monkeypatch):

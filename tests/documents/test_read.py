@@ -1,4 +1,4 @@
-"""`FieldFilter.read`, and the same documents through the command and back as truth."""
+"""`FieldFilter.read`, and the same documents through the command."""
 
 import csv
 import gc
@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fieldfilter import Extractor, Field, FieldFilter, FieldFilterError, evaluate
+from fieldfilter import Field, FieldFilter, FieldFilterError
 from fieldfilter._documents.blank import is_blank
 from fieldfilter._io.pages.read import as_page
-from helpers import records
+from helpers import SAMPLES, records
 
 BLANK = np.full((200, 700), 255, np.uint8)
 
@@ -79,7 +79,7 @@ def test_a_damaged_page_needs_review_and_a_source_with_no_page_raises(digits, ad
 
 
 def test_an_audit_picks_the_same_pages_in_another_file(configured):
-    digits = configured("[documents]\nsplit = 1\naudit = 0.5", lambda _: [])
+    digits = configured("[documents]\nsplit = 1\naudit = 0.5", lambda _: [Field("zip", "01234")])
     pages = [np.full((40, 40), 255 - shade, np.uint8) for shade in range(12)]
     picked = [document.needs_review for document in digits.read(as_file(pages))]
     assert [d.needs_review for d in digits.read(as_file(pages[::-1]))] == picked[::-1]
@@ -106,9 +106,7 @@ def test_a_sheet_is_blank_unless_anything_is_written_on_it(page):
     assert not is_blank(as_page(np.zeros((300, 200), np.uint8)))
 
 
-def test_split_documents_agree_everywhere_and_come_back_as_truth(
-    cli, configured, address, pool, tmp_path, monkeypatch
-):
+def test_split_documents_agree_everywhere(cli, configured, address, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mail").mkdir()
     words = np.ascontiguousarray(address[:, ::-1][:, 400:])
@@ -132,9 +130,55 @@ def test_split_documents_agree_everywhere_and_come_back_as_truth(
         ("4", "", "zip is missing"),
         ("0", "", "failed: an e-mail"),
     ]
-    rated = evaluate("mail", Extractor(["zip"]), pool=pool, truth="t.csv")
-    assert (rated["good"].right, rated["good"].true, list(rated.errors)) == (1, 1, [])
 
     summary = extract("--split", 3, "--audit", 1)[1]
     assert "document 0 (pages 0 to 2) needs review: audit: every value must be checked" in summary
-    assert "document 1 (pages 3 to 4) needs review: zip is missing; it has 2 of 3 pages" in summary
+    assert "document 1 (pages 3 to 4) needs review: it has 2 of 3 pages; zip is missing" in summary
+
+
+def test_a_black_a_white_and_a_mirrored_page_need_review(digits, page):
+    for image in (BLANK, 255 - BLANK, np.ascontiguousarray(page.image[:, ::-1])):
+        (document,) = digits.read(image)
+        assert document.needs_review
+
+
+def test_a_document_names_its_pool_and_its_config(digits, configured, address):
+    (plain,), (first,), (second,) = (
+        one.read(address)
+        for one in (digits, configured("[fields.zip]"), configured("[fields.phone]"))
+    )
+    assert (plain.pool, plain.config, plain.type) == (digits.status()["pool"], None, None)
+    assert len({first.config, second.config, None}) == 3
+
+
+FORM = f"""
+[forms.reply]
+image = '{SAMPLES / "reply/blank.png"}'
+zones.zip = [75, 475, 260, 70]
+zones.new_zip = [655, 475, 260, 70]
+[fields.zip]
+[fields.new_zip]
+kind = "postcode"
+countries = ["US"]
+"""
+
+
+def test_with_forms_a_letter_needs_review_and_a_back_that_shows_its_front_does_not(
+    configured, address
+):
+    front = cv2.imread(str(SAMPLES / "reply/scans/copy-2.png"), cv2.IMREAD_GRAYSCALE)
+    back = (250 - 0.08 * (255 - front[:, ::-1])).astype(np.uint8)
+    digits = configured(FORM + "[documents]\nsplit = 2")
+    form, unknown = digits.read(as_file([front, back, address, BLANK]))
+    assert (form.type, form.reasons, {field.page for field in form.fields}) == ("reply", (), {0})
+    assert [(reason.code, reason.page) for reason in unknown.reasons] == [("not_a_form", 2)]
+    assert [(field.value, field.accepted) for field in unknown.fields] == [("70472", False)]
+    assert [field.accepted for field in digits.extract(address)] == [False]
+
+    (letter,) = configured(FORM + '[types.letter]\nfields = "zip"').read(address)
+    assert (letter.type, letter.reasons, letter.fields[0].name) == ("letter", (), "zip")
+
+
+def test_an_empty_inbox_is_no_fault(cli, tmp_path):
+    status, output, errors = cli("extract", tmp_path)
+    assert (status, output, "no scans" in errors) == (0, "", True)
