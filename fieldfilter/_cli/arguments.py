@@ -123,7 +123,7 @@ def _extract(parser: argparse.ArgumentParser) -> None:
     add("--audit", type=_ranged(float, 0, 1), metavar="P",
         help="send this share of the documents that pass to review too")  # fmt: skip
     add("--table", type=Path, metavar="FILE",
-        help="write a row per document, for review, as .csv or .xlsx")  # fmt: skip
+        help="write a row per document, for review, as .xlsx, .csv or .jsonl")  # fmt: skip
 
 
 def _select(parser: argparse.ArgumentParser) -> None:

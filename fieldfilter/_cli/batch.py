@@ -35,7 +35,7 @@ from fieldfilter._io.pages.read import BadPage, find_scans
 from fieldfilter._live.active import Active
 from fieldfilter._live.plan import make_plan
 from fieldfilter._live.preparation import pipeline_for
-from fieldfilter._report.queue import QueuedDocument, check_names
+from fieldfilter._report.queue import QueuedDocument
 from fieldfilter._types import Field
 
 
@@ -101,8 +101,8 @@ def _run(
     outputs = Outputs([*scans, *([config.context.truth, *config.files] if config else [])])
     table = None
     if table_path:
-        check_names(active.rules, is_split=active.pipeline.settings.split is not None)
-        table = ReviewTable(table_path, active.rules, outputs)
+        names, settings = [rule.name for rule in active.rules], active.pipeline.settings
+        table = ReviewTable(table_path, outputs, names, settings.audit, settings.split is not None)
     shows_ink = table is not None and table.is_workbook
     job = PageJob(
         active, extracts, options.jsonl, options.overlay, options.crops, shows_ink, outputs
@@ -114,7 +114,7 @@ def _run(
     status = DONE
     with (
         unwinding_on_signals(),
-        table or nullcontext(),
+        table.open() if table else nullcontext(),
         closing(results),
         progress_bars(len(tasks) > 1 and not sys.stdout.isatty()) as progress,
     ):
@@ -145,7 +145,7 @@ class _FileOutput:
         )
         for number, document in enumerate(documents):
             if self._table:
-                self._table.queue.append(QueuedDocument(document, self._crops_of(document)))
+                self._table.add(QueuedDocument(document, self._crops_of(document)))
             summary = verdict_summary(document, number, is_split)
             if summary and job.extracts and not job.jsonl:
                 print(summary, flush=True)

@@ -1,15 +1,16 @@
 """Write a command's files, over nothing but what an earlier run left there."""
 
 import os
-from collections.abc import Iterable, Iterator
+import stat
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
-from fieldfilter._errors import FieldFilterError, UsageError
-from fieldfilter._io.files import read_limited, write_atomically
+from fieldfilter._errors import FieldFilterError
+from fieldfilter._io.files import write_atomically, writing
 from fieldfilter._report.png import is_our_picture
-from fieldfilter._report.queue import is_untouched_csv
 
-_LARGEST = 2**30  # of a file that is looked into
+_HEAD_BYTES = 200  # in which our files say that they are ours
 _REPORT = b"<title>fieldfilter pool "
 
 
@@ -18,21 +19,19 @@ class Outputs:
         self._inputs = {_identity(path) for path in inputs if path} - {None}
 
     def check_report(self, path: Path) -> None:
-        if (old := self._existing(path)) and _REPORT not in old[:200]:
+        if (head := self._existing(path)) and _REPORT not in head:
             raise _refusal(path, "it is not a report of fieldfilter's")
 
     def check_table(self, path: Path) -> None:
-        if path.suffix.lower() == ".xlsx":
-            from fieldfilter._report.workbook import is_untouched_workbook as is_untouched
-        elif path.suffix.lower() == ".csv":
-            is_untouched = is_untouched_csv
-        else:
-            raise UsageError(f"{path}: the table's name must end in .csv or .xlsx")
-        if (old := self._existing(path)) and not is_untouched(old):
-            raise _refusal(
-                path, "it is not a table as fieldfilter left it, and may hold corrections or notes"
-            )
-        if lock := next(filter(os.path.lexists, _lock_files(path)), None):
+        """Any other old table will be moved aside."""
+        self._existing(path)
+        # What Excel and LibreOffice put beside a file that they have open. Office may shorten it.
+        locks = (
+            file.with_name(lock)
+            for file in (path, path.resolve())
+            for lock in (f"~${file.name}", f"~${file.name[2:]}", f".~lock.{file.name}#")
+        )
+        if lock := next(filter(os.path.lexists, locks), None):
             raise FieldFilterError(
                 f"{path} is not replaced: it is open in a spreadsheet; close it, or write "
                 f"elsewhere. If nobody has it open, delete {lock}"
@@ -42,41 +41,33 @@ class Outputs:
         self.check_report(path)
         write_atomically(path, content)
 
-    def write_table(self, path: Path, content: bytes) -> None:
-        self.check_table(path)  # again: a clerk may have saved it during the batch
-        write_atomically(path, content)
-
     def write_picture(self, path: Path, content: bytes) -> None:
-        if (old := self._existing(path)) and not is_our_picture(old):
+        if (head := self._existing(path)) and not is_our_picture(head):
             raise _refusal(path, "it is not a picture that fieldfilter drew")
         write_atomically(path, content)
 
     def _existing(self, path: Path) -> bytes:
-        """What would be replaced. Raises if that is an input, or if the place is read-only."""
-        identity = _identity(path)
-        if identity in self._inputs:
+        """The start of what is there. Raises if that is an input, or if the place is read-only."""
+        if _identity(path) in self._inputs:
             raise _refusal(path, "it is one of this command's inputs")
         folder = next(parent for parent in path.resolve().parents if os.path.lexists(parent))
         if not folder.is_dir() or not os.access(folder, os.W_OK):
             raise FieldFilterError(f"{path}: cannot be written: {folder} is no writable folder")
-        return read_limited(path, _LARGEST) if identity else b""
-
-
-def _lock_files(path: Path) -> Iterator[Path]:
-    """What Excel and LibreOffice put beside a file that they have open."""
-    for name in (path, path.resolve()):
-        yield name.with_name(f"~${name.name}")
-        yield name.with_name(f"~${name.name[2:]}")  # Office may shorten a long name so
-        yield name.with_name(f".~lock.{name.name}#")
+        with writing(path), suppress(FileNotFoundError):  # another run may move it at any time
+            if not stat.S_ISREG(path.stat().st_mode):
+                raise _refusal(path, "it is not a file")
+            with path.open("rb") as file:
+                return file.read(_HEAD_BYTES)
+        return b""
 
 
 def _identity(path: str | Path) -> tuple[int, int] | None:
     """The same for every name of one file."""
     try:
-        stat = Path(path).stat()
+        status = Path(path).stat()
     except (OSError, ValueError):
         return None
-    return stat.st_dev, stat.st_ino
+    return status.st_dev, status.st_ino
 
 
 def _refusal(path: Path, cause: str) -> FieldFilterError:

@@ -5,11 +5,10 @@ from typing import Any
 from fieldfilter._documents.document import Document
 from fieldfilter._documents.verdict import is_guess
 from fieldfilter._io.page_numbers import format_pages
-from fieldfilter._types import Field, FilterResult, PageReading
+from fieldfilter._report.queue import field_record
+from fieldfilter._types import FilterResult, PageReading
 
 Record = dict[str, Any]
-
-_PLACES = 6  # of a probability: thresholds go as near to 1 as that
 
 
 def filter_record(result: FilterResult) -> Record:
@@ -24,7 +23,7 @@ def filter_record(result: FilterResult) -> Record:
 
 
 def extract_record(result: FilterResult, reading: PageReading) -> Record:
-    fields = [_field_record(field) for field in reading.fields]
+    fields = [field_record(field) for field in reading.fields]
     return _page_record(result) | {"fields": fields, "form": reading.form}
 
 
@@ -38,20 +37,6 @@ def _page_record(result: FilterResult) -> Record:
         "rotation": result.rotation,
         "member": result.member,
         "pool": result.pool,
-    }
-
-
-def _field_record(field: Field) -> Record:
-    return {
-        "name": field.name,
-        "value": field.value,
-        "box": field.box,
-        "confidence": round(field.confidence, _PLACES),
-        "accepted": field.accepted,
-        "alternatives": {value: round(p, _PLACES) for value, p in field.alternatives.items()},
-        "handwritten": field.handwritten,
-        "page": field.page,
-        "form": field.form,
     }
 
 

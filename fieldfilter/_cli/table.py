@@ -3,71 +3,90 @@
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime
-from itertools import count
 from pathlib import Path
-from typing import Self
 
 from fieldfilter._cli.outputs import Outputs
 from fieldfilter._cli.terminal import complain
-from fieldfilter._errors import FieldFilterError, describe
-from fieldfilter._io.files import safe_name
-from fieldfilter._report.queue import QueuedDocument, as_csv
-from fieldfilter._rules.rule import FieldRule
+from fieldfilter._errors import FieldFilterError, UsageError
+from fieldfilter._io.files import writing
+from fieldfilter._io.keeping import dated_names, open_keeping_old, write_keeping_old
+from fieldfilter._report.queue import Columns, QueuedDocument, as_csv, as_json_line
 
 
 class ReviewTable:
-    """Gathers rows in a `with` block. Unless all is well at its end, they go to another name."""
+    """Takes documents with `add`, inside `open()`. The other arguments are those of `Columns`."""
 
-    def __init__(self, path: Path, rules: Sequence[FieldRule], outputs: Outputs) -> None:
+    def __init__(
+        self,
+        path: Path,
+        outputs: Outputs,
+        names: Sequence[str],
+        audit: float = 0.0,
+        is_split: bool = False,
+    ) -> None:
+        suffix = path.suffix.lower()
+        if suffix not in (".csv", ".xlsx", ".jsonl"):
+            raise UsageError(f"{path}: the table's name must end in .csv, .xlsx or .jsonl")
+        self.is_workbook, self._is_lines = suffix == ".xlsx", suffix == ".jsonl"
+        self._columns = Columns([] if self._is_lines else names, audit, is_split)
+        self._path, self._outputs = path, outputs
+        self._queue: list[QueuedDocument] = []
         outputs.check_table(path)
-        self.queue: list[QueuedDocument] = []
-        self.is_workbook = path.suffix.lower() == ".xlsx"
-        self._path, self._rules, self._outputs = path, rules, outputs
 
-    def __enter__(self) -> Self:
-        return self
+    def add(self, queued: QueuedDocument) -> None:
+        if not self._is_lines:
+            return self._queue.append(queued)
+        line = as_json_line(queued.document)
+        with writing(self._path):
+            while line:  # a disk that fills takes a part, and fails only then
+                line = line[self._lines.write(line) :]
 
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if kind is not None:
-            return self._rescue("partial-")
+    @contextmanager
+    def open(self) -> Iterator[None]:
+        """Lines are written as they come, and rows at the end: under another name, on an error."""
+        if self._is_lines:
+            self._lines, kept = open_keeping_old(self._path)
+            _tell_of(kept)
+            with self._lines:
+                yield
+            return
+        remark = "partial-"
         try:
+            yield
+            remark = ""
             self._write(self._path)
         except BaseException:
-            self._rescue("")
+            if self._queue:
+                self._rescue(remark)
             raise
 
     def _write(self, path: Path) -> None:
         if self.is_workbook:
             from fieldfilter._report.workbook import as_workbook  # openpyxl is slow to load
 
-            try:
-                content = as_workbook(self.queue, self._rules, path.parent)
-            except OSError as error:  # openpyxl drafts each sheet in the temporary folder
-                cause = f"{describe(error)} in {tempfile.gettempdir()}"
-                raise FieldFilterError(f"{path}: cannot be written: {cause}") from error
+            with writing(f"{path}, or its draft in the temporary folder"):
+                content = as_workbook(self._queue, self._columns, path.parent)
         else:
-            content = as_csv(self.queue, self._rules)
-        self._outputs.write_table(path, content)
+            content = as_csv(self._queue, self._columns)
+        self._outputs.check_table(path)  # again: a clerk may have opened it during the batch
+        _tell_of(write_keeping_old(path, content))
 
     def _rescue(self, remark: str) -> None:
-        if not self.queue:
-            return
-        stem = f"{safe_name(self._path.stem)}-{remark}{datetime.now():%Y%m%d-%H%M%S}"
-        for folder in self._folders():
-            names = (f"{stem}{f'-{n}' * (n > 1)}{self._path.suffix}" for n in count(1))
-            path = next(folder / name for name in names if not os.path.lexists(folder / name))
+        folders = [self._path.parent, Path()]
+        with suppress(FileNotFoundError):  # none is usable
+            folders.append(Path(tempfile.gettempdir()))
+        for folder in dict.fromkeys(folders):
+            names = dated_names(folder / self._path.name, datetime.now(), remark)
+            path = next(name for name in names if not os.path.lexists(name))
             try:
                 self._write(path)
-            except (FieldFilterError, OSError) as error:
-                complain(describe(error))
-            else:
-                return complain(f"the rows of {len(self.queue)} document(s) are saved in {path}")
+                return complain(f"the rows of {len(self._queue)} document(s) are saved in {path}")
+            except FieldFilterError as error:
+                complain(str(error))
 
-    def _folders(self) -> Iterator[Path]:
-        yield self._path.parent
-        if self._path.parent != Path():
-            yield Path()
-        with suppress(FileNotFoundError):  # none is usable
-            yield Path(tempfile.gettempdir())
+
+def _tell_of(kept: Sequence[Path]) -> None:
+    for path in kept:
+        complain(f"the old table is kept as {path}")

@@ -69,7 +69,7 @@ def write_atomically(path: Path, content: bytes, mode: int | None = None) -> Non
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
+def writing(path: Path | str) -> Iterator[None]:
     """Name the file in an error that names none, as a full disk's."""
     try:
         yield

@@ -30,7 +30,7 @@ def test_captions_do_not_overprint_or_leave_the_page():
 def test_a_review_crop_is_upright_and_has_the_label():
     page, _ = mishaps.turned(BLANK, 100)
     for zone in KnownForms([REPLY]).place(page).zones:
-        crop = cv2.imdecode(np.frombuffer(zone_crop(page, zone), np.uint8), cv2.IMREAD_GRAYSCALE)
+        crop = cv2.imdecode(np.frombuffer(zone_crop(page, [zone]), np.uint8), cv2.IMREAD_GRAYSCALE)
         x, y, width, height = ZONES[zone.field]
         labelled = BLANK[y - 28 : y + height - 3, x + 3 : x + width - 3]
         assert cv2.matchTemplate(crop, labelled, cv2.TM_CCOEFF_NORMED).max() > 0.7

@@ -13,11 +13,13 @@ from hypothesis import strategies as st
 from openpyxl import load_workbook
 from PIL import Image
 
-from fieldfilter import Document, Field, FieldRule, evaluate
-from fieldfilter._report.overlay import field_crop
-from fieldfilter._report.queue import QueuedDocument, as_csv, is_untouched_csv
-from fieldfilter._report.workbook import as_workbook, is_untouched_workbook
-from fieldfilter._types import Box, FilterResult, Page
+from fieldfilter import Document, Field, evaluate
+from fieldfilter._io.review_columns import AsRead
+from fieldfilter._io.tables import read_tables
+from fieldfilter._report.overlay import draw_overlay, field_crop
+from fieldfilter._report.queue import Columns, QueuedDocument, as_csv
+from fieldfilter._report.workbook import as_workbook
+from fieldfilter._types import Box, FilterResult, Page, PageReading, Zone
 from helpers import LETTER, records
 
 CONFIG = """
@@ -57,14 +59,52 @@ def extract(cli, mail, monkeypatch):
 def test_a_row_per_document_says_why_it_needs_review(extract, mail):
     status, output, _ = extract("--config", "f.toml", "--table", "t.csv")
     with (mail / "t.csv").open(encoding="utf-8-sig", newline="") as file:
-        assert list(map("|".join, csv.reader(file))) == [
-            "image|zip|zip confidence|phone|phone confidence|needs review|reason|pages|form",
-            "mail/=fax.tif|01234|0.7500|||yes|zip 01234 is doubtful; phone is missing|0 to 1|",
-            "mail/blank.png|||||yes|phone is missing|0|",
-            "mail/cut.png|||||yes|failed: the file is empty|0|",
-        ]
+        header, *rows = csv.reader(file)
+    assert "|".join(header) == (
+        "image|needs review|reason|checked|type|zip|zip confidence|phone|phone confidence"
+        "|pages|form|as read"
+    )
+    assert ["|".join(row[:-1]) for row in rows] == [
+        "mail/=fax.tif|yes|zip 01234 is doubtful; phone is missing|||01234|0.7500|||0 to 1|",
+        "mail/blank.png|yes|phone is missing|||||||0|",
+        "mail/cut.png|yes|failed: the file is empty|||||||0|",
+    ]
+    assert [AsRead.parse(row[-1]) for row in rows] == [
+        AsRead("flagged", 0, {"zip": ["01234"]}),
+        AsRead("flagged", 0, {}),
+        AsRead("failed", 0, {}),
+    ]
     assert status == 1
     assert "zip  01234  (confidence 0.75): review" in output
+
+
+@pytest.mark.parametrize(("audit", "verdict"), [(1e-9, "passed"), (1, "audited")])
+def test_a_row_says_whether_it_passed_and_the_audits_rate(extract, mail, audit, verdict):
+    extract("--field=zip", "--min-confidence=0.7", "--audit", audit, "--table", "t.csv")
+    _, fax, *_ = csv.reader(io.StringIO((mail / "t.csv").read_text("utf-8-sig")))
+    assert AsRead.parse(fax[-1]) == AsRead(verdict, audit, {"zip": ["01234"]})
+
+
+def test_a_line_per_document_has_typed_reasons(extract, mail):
+    extract("--config", "f.toml", "--table", "t.jsonl")
+    fax, blank, cut = records((mail / "t.jsonl").read_text())
+    assert " ".join(fax) == "image pages type forms needs_review reasons fields pool config"
+    assert (fax["image"], fax["pages"], fax["needs_review"]) == ("mail/=fax.tif", [0, 1], True)
+    assert {(field["name"], field["value"]) for field in fax["fields"]} == {("zip", "01234")}
+    assert {"code": "missing", "field": "phone", "message": "phone is missing"} in blank["reasons"]
+    assert [reason["code"] for reason in cut["reasons"]] == ["failed"]
+
+
+@pytest.mark.parametrize("table", ["t.csv", "t.xlsx"])
+@pytest.mark.parametrize("name", ["checked", "Type", "as_read"])
+def test_a_field_named_like_a_new_column_is_still_truth(extract, mail, pool, table, name):
+    extract("--field", rf"{name}=\d{{5}}", "--table", table)
+    header, fax, *_ = max(read_tables((mail / table).read_bytes()), key=lambda t: len(t.top[0])).top
+    fax[header.index("document checked" if name == "checked" else "checked")] = "x"
+    with (mail / "k.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([header, fax])
+    rated = evaluate("mail", lambda _: [Field(name, "01234")], pool=pool, truth="k.csv")
+    assert (rated["good"].right, rated["good"].true) == (1, 1)
 
 
 def test_flags_go_before_the_config(extract):
@@ -76,26 +116,25 @@ def test_flags_go_before_the_config(extract):
 
     assert first() == ("zip", False, False)
     assert first("--min-confidence", "0.7") == ("zip", True, False)
-    assert first("--field", r"n=\d{5}") == ("n", True, True)
+    assert first("--field", r"n=\d{5}") == ("n", False, True)
 
 
 def test_the_workbook_shows_doubts_and_its_corrections_are_truth(extract, mail, pool):
-    for _ in range(2):  # its own table may be replaced
-        assert "not replaced" not in extract("--config", "f.toml", "--table", "t.xlsx")[2]
+    extract("--config", "f.toml", "--table", "t.xlsx")
     book = load_workbook("t.xlsx")
     sheet = book.active
-    assert [cell.value for cell in sheet[1]][:4] == ["image", "zip", "zip confidence", "zip crop"]
-    assert (sheet["B2"].value, sheet["B2"].number_format, sheet["C2"].value) == ("01234", "@", 0.75)
-    assert [sheet[at].fill.fill_type for at in ("B2", "E2", "B3")] == ["solid", "solid", None]
-    assert [(i.anchor._from.col, i.anchor._from.row) for i in sheet._images] == [(3, 1)]
+    assert [cell.value for cell in sheet[1]][5:8] == ["zip", "zip confidence", "zip crop"]
+    assert (sheet["F2"].value, sheet["F2"].number_format, sheet["G2"].value) == ("01234", "@", 0.75)
+    assert [sheet[at].fill.fill_type for at in ("F2", "I2", "F3")] == ["solid", "solid", None]
+    assert [(i.anchor._from.col, i.anchor._from.row) for i in sheet._images] == [(7, 1)]
 
-    sheet["B2"] = "01235"
+    sheet["F2"] = "01235"
     book.save("t.xlsx")
     corrected = (mail / "t.xlsx").read_bytes()
-    _, output, errors = extract("--table", "t.xlsx")
-    assert (output, (mail / "t.xlsx").read_bytes()) == ("", corrected)
-    assert "may hold corrections" in errors
-    table = evaluate("mail", lambda _: [Field("zip", "01235")], pool=pool, truth="t.xlsx")
+    errors = extract("--table", "t.xlsx")[2]
+    (kept,) = mail.glob("t-*.xlsx")
+    assert (kept.read_bytes(), f"kept as {kept}" in errors) == (corrected, True)
+    table = evaluate("mail", lambda _: [Field("zip", "01235")], pool=pool, truth=kept)
     assert (table["good"].right, table["good"].true) == (1, 1)
 
 
@@ -105,15 +144,15 @@ def test_the_workbook_shows_doubts_and_its_corrections_are_truth(extract, mail, 
         st.text('=+-@0\t\r\n",;é\x01\udce9\uffff', min_size=1, max_size=5), min_size=2, max_size=2
     )
 )
-def test_any_text_stays_text_and_a_fresh_table_is_known_as_ours(texts):
+def test_any_text_stays_text(texts):
     image, value = texts
-    rows, rules = [QueuedDocument(Document(image, (0,), (Field("a", value),)))], [FieldRule("a")]
-    content, workbook = as_csv(rows, rules), as_workbook(rows, rules, Path())
+    rows, columns = [QueuedDocument(Document(image, (0,), (Field("a", value),)))], Columns(["a"])
+    content, workbook = as_csv(rows, columns), as_workbook(rows, columns, Path())
     _, cells = csv.reader(io.StringIO(content.decode("utf-8-sig"), newline=""))
     assert not any(cell.startswith(tuple("=+-@\t\r")) for cell in cells)
     assert all(cell.data_type != "f" for cell in load_workbook(io.BytesIO(workbook)).active[2])
-    assert is_untouched_csv(content)
-    assert is_untouched_workbook(workbook)
+    (saved,) = read_tables(workbook)
+    assert AsRead.parse(saved.top[1][-1]).values == {"a": [saved.top[1][5]]}
 
 
 @pytest.mark.parametrize("rotation", [0, 90, 180, 270])
@@ -126,10 +165,32 @@ def test_a_crop_is_upright(rotation):
     assert np.array_equal(Image.open(io.BytesIO(crop)), upright)
 
 
+def test_a_label_is_shown_with_its_value():
+    page = np.full((100, 600), 255, np.uint8)
+    page[45:55, 20:80] = 0
+    result = FilterResult(Page(page), "m", "p", 0, (), ())
+    field = Field("a", "1", Box(400, 40, 60, 20), _label=Box(20, 45, 60, 10))
+    crop = field_crop(result, Field("a", "", field.box), PageReading((field,)))
+    assert (np.asarray(Image.open(io.BytesIO(crop))) == 0).sum() == 600
+    assert draw_overlay(result, PageReading((field,)))[44, 50].tolist() == [0, 0, 220]
+
+
+def test_a_choice_shows_all_its_boxes_and_which_is_marked():
+    page = np.full((300, 600), 255, np.uint8)
+    page[110:130, 110:130] = page[110:130, 410:430] = 0
+    square = np.array([[0, 0], [40, 0], [40, 40], [0, 40]])
+    zones = tuple(Zone("a", np.add(square, (x, 100)), option=f"at {x}") for x in (100, 400))
+    result = FilterResult(Page(page), "m", "p", 0, (), ())
+    reading = PageReading((Field("a", "at 400"),), "form", zones)
+    crop = field_crop(result, reading.fields[0], reading)
+    assert np.array_equal(Image.open(io.BytesIO(crop)), page[100:140, 100:440])
+    overlay = draw_overlay(result, reading)
+    assert [overlay[140, x].tolist() for x in (120, 420)] == [[130, 130, 130], [60, 160, 0]]
+
+
 @pytest.mark.parametrize(
     ("arguments", "victim"),
     [
-        ("extract mail --table keyed.csv", "keyed.csv"),
         ("extract scan.csv --table scan.csv", "scan.csv"),
         ("select mail --truth keyed.csv --html link.html", "keyed.csv"),
         ("select --min-tpr 0.9 --html f.toml", "f.toml"),
