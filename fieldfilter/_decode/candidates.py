@@ -27,6 +27,7 @@ class Candidate:
     by_pass: dict[str, float]  # the probability that it is written
     spans: list[Span] = field(default_factory=list)  # its spellings, the likeliest first
     probability: float = 0.0  # the mean over the passes
+    ambiguous: float = 0.0  # in the first pass, of the spellings whose marks allow another value
 
     @property
     def span(self) -> Span:
@@ -37,6 +38,14 @@ class Candidate:
         self.spans.append(span)
         self.by_pass[name] += span.probability
         self.probability += span.probability / len(self.by_pass)
+        if span.match.ambiguous and name == next(iter(self.by_pass)):
+            self.ambiguous += span.probability
+
+    @property
+    def ambiguity(self) -> float:
+        """The probability that its marks allow another value. The first pass sees them best."""
+        first = next(iter(self.by_pass.values()))
+        return self.ambiguous / first if first > _MIN_RIVAL else float(self.span.match.ambiguous)
 
 
 class Position(NamedTuple):

@@ -11,6 +11,7 @@ from fieldfilter._types import Box, Field, Objection
 LIKELY = 0.5  # more likely right than wrong
 NOISE = 1e-3  # a smaller probability says nothing more
 _MAX_DIGITS = 12
+_SEEN = 0.2  # of the likeliest spelling
 _MIN_ALTERNATIVE, _MAX_ALTERNATIVES = 0.001, 3
 
 Ranked = list[tuple[float, Candidate]]  # with their confidence, the surest first
@@ -75,7 +76,7 @@ def _confirmation(rule: CompiledRule, key: str) -> dict[str, float]:
 def rank(confidences: Sequence[float], candidates: Sequence[Candidate]) -> Ranked:
     """Where its marks allow another value, a candidate has half of what its reading has."""
     pairs = zip(confidences, candidates, strict=True)
-    halved = [(p / 2 if candidate.span.match.ambiguous else p, candidate) for p, candidate in pairs]
+    halved = [(p * (1 - candidate.ambiguity / 2), candidate) for p, candidate in pairs]
     return sorted(halved, key=lambda pair: -pair[0])
 
 
@@ -84,7 +85,11 @@ def field_of(
 ) -> Field:
     """The first of `ranked`, with the next as its alternatives. No threshold is applied."""
     (confidence, best), *rivals = ranked
-    objection = rule.objection(best.span.match) or objection
+    # A currency's sign counts whichever pass saw it.
+    likely = [
+        span.match for span in best.spans if span.probability >= _SEEN * best.span.probability
+    ]
+    objection = next(filter(None, map(rule.objection, likely)), objection)
     alternatives = [
         (rival.span.match.value, probability)
         for probability, rival in rivals
