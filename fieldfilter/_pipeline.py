@@ -27,7 +27,7 @@ from fieldfilter._locate.forms.placement import Placement
 from fieldfilter._locate.work import PageWork
 from fieldfilter._pool.pool import Pool
 from fieldfilter._rules.compiled import CompiledRule
-from fieldfilter._types import Box, Doubt, Field, FilterResult, PageReading, UserPipeline
+from fieldfilter._types import Box, Doubt, Field, FilterResult, Page, PageReading, UserPipeline
 
 NO_FORMS = KnownForms(())
 
@@ -91,9 +91,7 @@ class Pipeline:
             return read._replace(result=replace(read.result, member=member))
         result = result or work.result(member)
         reading = self._read_letter(work, result)
-        # Faint pencil may pass for blank paper, but then its values are read.
-        is_empty = all(found.confidence <= LIKELY for found in reading.fields) and not reading.form
-        if is_empty and work.once(is_blank, lambda: is_blank(work.page)):
+        if not reading.form and self._is_blank(work, member, reading):
             reading, record = replace(reading, fields=()), self._record(work, is_blank=True)
         else:
             record = self._record(
@@ -118,6 +116,16 @@ class Pipeline:
         form = next((found.form for found in fields if found.form), None)
         seconds = time.perf_counter() - start
         return PageReading(fields, form, regions=result.regions, seconds=seconds)
+
+    def _is_blank(self, work: PageWork, member: str, reading: PageReading) -> bool:
+        """Faint values may be in pencil. If they read better in a mirror, they show through."""
+        if not work.once(is_blank, lambda: is_blank(work.page)):
+            return False
+        if not (evidence := _likely_values(reading)) or self.custom:
+            return not evidence
+        back = Page(work.page.image[:, ::-1].copy(), pixel_aspect=work.page.pixel_aspect)
+        mirrored = work.once("mirrored", lambda: PageWork(work.pool, back))
+        return _likely_values(self._read_letter(mirrored, mirrored.result(member))) > evidence
 
     def _record(self, work: PageWork, **contents: object) -> PageRecord:
         page = work.page
@@ -150,6 +158,10 @@ class Pipeline:
         """One file's documents with their verdicts."""
         for draft in self.drafts(records):
             yield verdict(draft, thresholds, source, default=default)
+
+
+def _likely_values(reading: PageReading) -> float:
+    return sum(found.confidence for found in reading.fields if found.confidence > LIKELY)
 
 
 def _as_field(given: object, page: int) -> Field:

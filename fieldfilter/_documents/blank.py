@@ -17,6 +17,7 @@ _HOLE_SIZES = 0.02, 0.045
 _DUST = 0.005
 _MAX_INK = 0.012  # the lengths of all other marks together: about one small character
 
+_MAX_DIRT = 0.02  # of the page's area: holes, dust and streaks together
 _ROUND = 0.85  # a hole's shorter side over its longer
 _MIN_CONTRAST = 0.22  # of the paper's brightness; what shows through from the back has less
 _DARKEST_PAPER = 64  # a darker page is a photo, or a scan that failed
@@ -25,11 +26,18 @@ _DARKEST_PAPER = 64  # a darker page is a photo, or a scan that failed
 def is_blank(page: Page) -> bool:
     shape = np.array([page.width, page.height * page.pixel_aspect])
     size = np.ceil(shape * min(1, _SIDE / shape.min())).astype(int)
-    image = cv2.resize(page.image, size.tolist(), interpolation=cv2.INTER_AREA)
+    image = page.image
+    while min(image.shape) >= 2 * _SIDE:  # halving is several times faster than any other ratio
+        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    image = cv2.resize(image, size.tolist())
     rim = int(_RIM * size.min())
     image = image[rim : size[1] - rim, rim : size[0] - rim]
-    paper = float(np.median(image))
-    ink = np.abs(image - np.float32(paper)) > _MIN_CONTRAST * paper
+    paper = float(np.median(image[::4, ::4]))
+    ink = (image < round(paper * (1 - _MIN_CONTRAST))) | (
+        image > round(paper * (1 + _MIN_CONTRAST))
+    )
+    if np.count_nonzero(ink) > _MAX_DIRT * ink.size:
+        return False
     boxes = cv2.connectedComponentsWithStats(ink.view(np.uint8))[2][1:, :4] / size.min()
 
     corners, sides, inner = boxes[:, :2], boxes[:, 2:], (size - 2 * rim) / size.min()

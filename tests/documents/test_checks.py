@@ -61,7 +61,11 @@ def test_amounts_add_up_exactly_and_may_be_negative():
 
 
 def test_a_subtotal_passes_on_what_the_grand_total_says():
-    rules = [*RULES, FieldRule("c", kind="count"), FieldRule("all", kind="count", sum_of=("total", "c"))]  # fmt: skip
+    rules = [
+        *RULES,
+        FieldRule("c", kind="count"),
+        FieldRule("all", kind="count", sum_of=("total", "c")),
+    ]
     readings = {"a": {"1": 0.5, "7": 0.5}, "b": {"2": 0.999}, "total": {"3": 0.45, "9": 0.55}}
     readings |= {"c": {"10": 0.999}, "all": {"13": 0.999}}
     found = document(rules, [page("sheet", *itertools.starmap(zone, readings.items()))])
@@ -69,7 +73,10 @@ def test_a_subtotal_passes_on_what_the_grand_total_says():
 
 
 def dated(born, text=""):
-    rules = [FieldRule(n, kind="date", countries=["GB"], max=m) for n, m in (("born", "on"), ("on", None))]  # fmt: skip
+    rules = [
+        FieldRule(n, kind="date", countries=["GB"], max=m)
+        for n, m in (("born", "on"), ("on", None))
+    ]
     zones = zone("born", born, text=text), zone("on", {"2024-03-01": 0.99})
     return document(rules, [page("sheet", *zones)])
 
@@ -87,8 +94,10 @@ def test_a_limit_settles_a_two_digit_year_but_not_a_slip():
 
 
 beliefs = st.dictionaries(st.sampled_from("01234"), st.floats(0.01, 1), max_size=3).map(
-    lambda found: {v: p / (sum(found.values()) + 0.3) for v, p in (found | {EMPTY: 0.2, UNREAD: 0.1}).items()}
-)  # fmt: skip
+    lambda found: {
+        v: p / (sum(found.values()) + 0.3) for v, p in (found | {EMPTY: 0.2, UNREAD: 0.1}).items()
+    }
+)
 
 
 @given(st.lists(beliefs, min_size=2, max_size=4))
@@ -120,11 +129,12 @@ def test_the_fit_trusts_a_sum_less_where_writers_err_more(monkeypatch):
 
     def rated():
         true, sure = random.randrange(1, 99), random.choice([0.6, 0.9, 0.98])
-        read = true if random.random() < sure else true + 1
-        return RatedZone({str(read): sure, str(2 * true + 1 - read): 0.99 - sure}, 0.005, str(true))
+        rival = true + random.randint(1, 9) * random.choice([1, 10])
+        read, other = (true, rival) if random.random() < sure else (rival, true)
+        return RatedZone({str(read): sure, str(other): 0.99 - sure}, 0.005, str(true))
 
     zones = [*(rated() for _ in range(80)), *[RatedZone({"1": 0.01}, 0.99, "")] * 20]
-    usual = fit_check_weights(zones, 50)
+    usual = fit_check_weights(zones, 30)
     monkeypatch.setattr("check_weights.WRONG_SHARE", 0.5)
     assert usual.keys() == WEIGHTS.keys()
-    assert usual["sum_fails"] < fit_check_weights(zones, 50)["sum_fails"] - 1
+    assert usual["sum_fails"] < fit_check_weights(zones, 30)["sum_fails"] - 1

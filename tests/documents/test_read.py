@@ -179,6 +179,14 @@ def test_with_forms_a_letter_needs_review_and_a_back_that_shows_its_front_does_n
     assert (letter.type, letter.reasons, letter.fields[0].name) == ("letter", (), "zip")
 
 
+def test_faint_digits_count_unless_they_read_better_in_a_mirror(configured, address):
+    faint = (250 - 0.18 * (255 - address)).astype(np.uint8)
+    assert is_blank(as_page(faint))
+    digits = configured("[fields.zip]")
+    assert [field.value for field in digits.extract(faint)] == ["70472"]
+    assert digits.extract(np.ascontiguousarray(faint[:, ::-1])) == []
+
+
 def test_an_empty_inbox_is_no_fault(cli, tmp_path):
     status, output, errors = cli("extract", tmp_path)
     assert (status, output, "no scans" in errors) == (0, "", True)
