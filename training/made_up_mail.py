@@ -1,11 +1,10 @@
-"""Draw made-up numbers as synthetic letters and cut-out fields, to fit the confidence on."""
+"""Draw made-up numbers as synthetic letters, to fit the confidence on."""
 
 import re
 from random import Random
 
 import numpy as np
 
-from fieldfilter import FieldRule
 from fieldfilter._types import Page
 from fieldfilter_training._synthesis import clutter
 from fieldfilter_training._synthesis.augmentation import scan
@@ -13,7 +12,7 @@ from fieldfilter_training._synthesis.canvas import Canvas
 from fieldfilter_training._synthesis.lines import draw_line
 from fieldfilter_training._synthesis.runs import Run, Style
 from fieldfilter_training._synthesis.writing import LineSynthesizer
-from made_up_numbers import COUNTRIES, LENGTHS, MAILS, TRICKY, Entry, MadeUpPage, entry, filled
+from made_up_numbers import COUNTRIES, LENGTHS, MAILS, TRICKY, Entry, MadeUpPage, entry
 
 _IN_BOXES, _PAIRED, _PRINTED = 0.15, 0.25, 0.2
 _REALLY_WRITTEN, _SPACED_OUT = 0.3, 0.04
@@ -61,31 +60,6 @@ def _entries_of(text: str, country: str) -> list[Entry]:
     if len(runs) > 1:
         return [Entry("phone", "-".join(runs))]
     return [] if "$" in text else [Entry("postcode" if len(runs[0]) == 5 else "other", runs[0])]
-
-
-def zone(
-    random: Random, synthesizer: LineSynthesizer, style: Style
-) -> tuple[MadeUpPage, FieldRule]:
-    """One field, cut out. A few hold something else than was asked for."""
-    country = random.choice(COUNTRIES)
-    kind = random.choice(["postcode", "phone", "date", "amount", "digits", "digits"])
-    if kind == "digits":
-        length = random.randint(1, 8)
-        pattern = random.choice([rf"\d{{{length}}}", rf"\d{{1,{length + 2}}}"])
-        own, rule = entry(random, country, kind, length), FieldRule(kind, pattern)
-    else:
-        own, rule = entry(random, country, kind), FieldRule(kind, kind=kind, countries=[country])
-    if kind == "amount" and random.random() < 0.5:
-        own = Entry(kind, filled(random, "m" + "n" * random.randint(1, 5)))
-    if random.random() < 0.06:
-        own = entry(random, country, "other")
-    write = in_boxes if random.random() < 0.45 and kind != "amount" else written
-    run = write(random, synthesizer, style, own.text)
-    canvas = Canvas(
-        (round(_UNIT * random.uniform(1.9, 2.6)), round(_UNIT * (run.end + 1.5))), _UNIT
-    )
-    draw_line(random, canvas, synthesizer, run, (canvas.shape[0] + _UNIT) / 2, _UNIT, 0)
-    return MadeUpPage(_scanned(random, canvas), country, [own]), rule
 
 
 def written(random: Random, synthesizer: LineSynthesizer, style: Style, text: str) -> Run:

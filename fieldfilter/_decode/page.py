@@ -24,11 +24,16 @@ from fieldfilter._read.lines import (
     TextLine,
     first_pass,
     read_again,
-    second_opinion,
 )
 from fieldfilter._read.readers import read_by
 from fieldfilter._read.strips import NumberStrip, number_strips
-from fieldfilter._read.zones import ZONE_READER, ZoneLine, read_zones, stray_digits
+from fieldfilter._read.zones import (
+    ZONE_READER,
+    ZoneLine,
+    read_zones,
+    stray_digits,
+    with_second_opinion,
+)
 from fieldfilter._rules.compiled import CompiledRule
 from fieldfilter._types import Box, FilterResult, PageReading, Reader, Region, Zone, overlap
 
@@ -143,9 +148,7 @@ class PageReader:
         ranked, empty = rate_zone(line, rule, pool.manifest.confidence)
         surest = max(empty, ranked[0][0] if ranked else 0)
         if self.second_opinion and line.writing and surest < _IN_DOUBT[SECOND_OPINION][1]:
-            layout, band, (left, right), _ = line.writing
-            lattice = second_opinion(layout, band._replace(left=left, right=right))
-            line = line._replace(lattices={**line.lattices, SECOND_OPINION: lattice})
+            line = with_second_opinion(line)
             ranked, empty = rate_zone(line, rule, pool.manifest.confidence)
         return line, ranked, empty
 

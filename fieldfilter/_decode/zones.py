@@ -5,6 +5,7 @@ from dataclasses import replace
 from fieldfilter._decode.candidates import MAX_CANDIDATES, Candidate, likeliest_first
 from fieldfilter._decode.values import Ranked, field_of, length, log, rank, value_features
 from fieldfilter._pool.confidence import ConfidenceModel, Features
+from fieldfilter._pool.recognizer import WORD
 from fieldfilter._pool.zone_reader import FILLED, STRUCK
 from fieldfilter._read.lattice import absence, best_path, digit_strings
 from fieldfilter._read.lines import SECOND_OPINION
@@ -38,24 +39,27 @@ def zone_evidence(line: ZoneLine, rule: CompiledRule) -> tuple[list[Candidate], 
         by_key.setdefault(key, Candidate(key, dict.fromkeys(spans, 0.0))).add(span, name)
     candidates = sorted(by_key.values(), key=lambda c: -c.probability)[:MAX_CANDIDATES]
 
-    # A reader may have the digits right and the marks wrong: only one knows the form's own print.
+    evidence = [value_features(rule, c) | {"digits": length(c)} for c in candidates]
     rows = {name: digit_strings(lattice) for name, lattice in line.lattices.items()}
     shared = {"bias": 1.0, "struck": _presence(line, STRUCK), "cut_out": not line.zone.on_form}
-    for name in spans:
-        shared[f"{name}_misfit"] = log(1 - sum(span.probability for span in spans[name]))
+    for name in line.lattices:
+        fit = sum(span.probability for span in spans[name])
+        for candidate, features in zip(candidates, evidence, strict=True):
+            # It may have the digits right and the marks wrong: only one reader knows the form.
+            spellings = {"".join(filter(str.isdigit, span.written)) for span in candidate.spans}
+            exact = candidate.by_pass[name]
+            digits = max(exact, sum(rows[name].get(row, 0.0) for row in spellings))
+            if any(map(str.islower, candidate.span.written)):
+                # Our readers know only that a word is there.
+                wordless = digits * _presence(line, WORD, name)
+                exact, fit = exact + wordless, fit + wordless
+            features[name], features[f"{name}_digits"] = log(exact), log(digits)
+            features[f"{name}_doubt"] = log(1 - digits)
+        shared[f"{name}_misfit"] = log(1 - fit)
     if SECOND_OPINION in spans:
         shared["second_opinion_taken"] = 1.0
-    evidence = []
-    for candidate in candidates:
-        features = shared | value_features(rule, candidate) | {"digits": length(candidate)}
-        spellings = {"".join(filter(str.isdigit, span.written)) for span in candidate.spans}
-        for name, probability in candidate.by_pass.items():
-            digits = max(probability, sum(rows[name].get(row, 0.0) for row in spellings))
-            features[name] = log(probability)
-            features[f"{name}_digits"] = log(digits)
-            features[f"{name}_doubt"] = log(1 - digits)
-        features["best_reading"] = log(max(candidate.by_pass.values()))
-        evidence.append(features)
+    for candidate, features in zip(candidates, evidence, strict=True):
+        features |= shared | {"best_reading": log(max(candidate.by_pass.values()))}
     nothing = [found.get("", 0.0) for name, found in rows.items() if name != ZONE_READER]
     return candidates, [*evidence, empty | {"empty_of_digits": log(min(nothing))}]
 
@@ -103,5 +107,5 @@ def on_page(reading: ZoneReading, index: int, form: str | None) -> ZoneReading:
     return reading._replace(candidates=tuple(fields))
 
 
-def _presence(line: ZoneLine, mark: str) -> float:
-    return 1 - absence(line.lattices[ZONE_READER], mark.__eq__)
+def _presence(line: ZoneLine, mark: str, reader: str = ZONE_READER) -> float:
+    return 1 - absence(line.lattices[reader], mark.__eq__)

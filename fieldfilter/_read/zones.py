@@ -13,6 +13,7 @@ from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.recognizer import WORD
 from fieldfilter._pool.zone_reader import STRUCK, ZoneFrames
 from fieldfilter._read.lattice import Lattice, absence, from_probabilities
+from fieldfilter._read.lines import SECOND_OPINION, second_opinion
 from fieldfilter._read.windows import View, Writing, view_of, writing_in
 from fieldfilter._types import Box, Page, Zone, overlap
 
@@ -53,6 +54,14 @@ def read_zones(
         lines.append(_line(pool, zone, *max(read, key=lambda pair: _legibility(pair[1]))))
     seconds = (time.perf_counter() - start) / max(len(lines), 1)
     return [line._replace(seconds=seconds) for line in lines]
+
+
+def with_second_opinion(line: ZoneLine) -> ZoneLine:
+    if not line.writing:
+        return line
+    layout, band, (left, right), _ = line.writing
+    lattice = second_opinion(layout, band._replace(left=left, right=right))
+    return line._replace(lattices={**line.lattices, SECOND_OPINION: lattice})
 
 
 def stray_digits(pool: Pool, page: Page, zone: Zone, placement: Placement) -> Box | None:

@@ -71,7 +71,7 @@ def examples_on_page(
 
 
 def examples_in_zone(
-    line: ZoneLine, rule: CompiledRule, keys: Collection[str | None]
+    line: ZoneLine, rule: CompiledRule, keys: Collection[str | None], zero_is_empty: bool = True
 ) -> Iterator[Example]:
     """`keys` are of its true values: none if it is empty, and None for writing that is no value."""
     first = {name: lattice for name, lattice in line.lattices.items() if name != SECOND_OPINION}
@@ -81,7 +81,7 @@ def examples_in_zone(
         if line.zone.option:
             is_marked = rule.normalise(line.zone.option) in keys
             right = [is_marked, not is_marked]
-        elif not keys and candidates and not candidates[0].key.strip("0"):
+        elif zero_is_empty and not keys and candidates and not candidates[0].key.strip("0"):
             continue  # clerks key a written 0 as nothing
         evidence = [Evidence(features, {}) for features in outcomes]
         yield Example(evidence, right.index(True) if True in right else None, in_zone=True)
