@@ -22,7 +22,7 @@ def cell_values(cell: str, rule: CompiledRule | None) -> list[str]:
     if rule and rule.rule.kind == "choice":  # a box may well be named "none"
         names = map(plain, re.split("[;,]", text))
         return [name for name in names if name.casefold() == "none" or not is_absent(name)]
-    parts = [plain(part) for part in text.split(";")]
+    parts = [plain(part) for part in text.split(";")] if ";" in text else [text]
     if len(parts) > 1 and rule and not any(map(rule.fits_loosely, parts)) and rule.fits(text):
         return [text]
     return [_value(part, rule) for part in parts if not is_absent(part)]
@@ -42,4 +42,4 @@ def _date_fault(text: str, rule: CompiledRule) -> str | None:
     remedy = "save the column as year-month-day, such as 2016-01-25"
     if rule.fits_loosely(_DAY_AND_MONTH.sub(r"\3\2\1", text)):
         return f"{text!r} has its day and month in another order than the field's country; {remedy}"
-    return f"{text!r} is not a date in digits; {remedy}" if _SHOWN_DATE.fullmatch(text) else None
+    return f"{text!r} is no date that the field knows; {remedy}" if _SHOWN_DATE.fullmatch(text) else None

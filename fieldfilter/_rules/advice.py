@@ -9,9 +9,9 @@ from functools import lru_cache
 from random import Random
 from typing import TYPE_CHECKING
 
-from fieldfilter._rules.checks import Check
+from fieldfilter._rules.checks import Check, passes
 from fieldfilter._rules.format import Format, count_digits
-from fieldfilter._rules.patterns import MARKS, least_size
+from fieldfilter._rules.patterns import MARKS, min_size
 
 if TYPE_CHECKING:
     from fieldfilter._rules.compiled import CompiledRule
@@ -21,24 +21,38 @@ log = logging.getLogger("fieldfilter")
 _WALKS, _LONGEST = 24, 40  # the examples that are drawn of a format, and their length
 
 
-def why_never_read(pattern: str) -> str | None:
+def advised(compiled: "CompiledRule") -> "CompiledRule":
+    """The same, after a warning if it cannot do what its writer meant."""
+    name, pattern, check = compiled.name, compiled.rule.pattern, compiled.check
+    listed = compiled.listed.sample() if compiled.listed else []
+    if pattern and (cause := _why_never_read(pattern)):
+        log.warning("field %r: the pattern %s can never be read: %s", name, pattern, cause)
+    elif check and (cause := _why_never_passed(check, compiled.format)):
+        log.warning("field %r: the check %r can never pass: %s", name, compiled.rule.check, cause)
+    elif failing := [key for key in listed if passes(check, key) is False]:
+        message = "field %r: listed values that fail its check are never accepted, such as %r"
+        log.warning(message, name, failing[0])
+    return compiled
+
+
+def _why_never_read(pattern: str) -> str | None:
     """Why no text on a page can match a pattern, and the remedy."""
     if re.fullmatch(r"/.+/[a-z]*", pattern):
         return "the slashes round it are taken as part of the value; leave them out"
     if re.match(r"\^?\(\?<=", pattern) or re.search(r"\(\?=[^()]*\)\$?$", pattern):
         return "it looks outside the value, but a pattern sees only the value; take that text in"
-    if not least_size(pattern).unreadable:
+    if re.fullmatch(r"""r?(['"]).+\1""", pattern):
+        return "the quotes round it are taken as part of the value; leave them out"
+    if not min_size(pattern).unreadable:
         return None
     if "\\\\" in pattern:
         return "a doubled backslash stands for a backslash; write one, as in '\\d{8}'"
-    if re.fullmatch(r"""r?(['"]).+\1""", pattern):
-        return "the quotes round it are taken as part of the value; leave them out"
-    if not least_size(f"(?i){pattern}").unreadable:
+    if not min_size(f"(?i){pattern}").unreadable:
         return "the recognizer spells no lower case; write capitals, as in [A-Z]"
     return f"the recognizer spells only digits, capitals and {MARKS.strip()}"
 
 
-def why_never_passed(check: Check, format: Format) -> str | None:
+def _why_never_passed(check: Check, format: Format) -> str | None:
     """Why a check of python-stdnum refuses every value of a format, whatever its digits."""
     if not getattr(check, "__module__", "").startswith("stdnum."):
         return None

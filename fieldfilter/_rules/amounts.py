@@ -1,123 +1,170 @@
-"""Sums of money, written in digits."""
+"""Sums of money, written in digits: their sign, their cents and their currency."""
 
 import re
-from collections.abc import Iterable, Sequence
-from functools import cache
-from typing import NamedTuple
+from collections.abc import Sequence
+from decimal import ROUND_HALF_UP, Decimal
 
 import regex
 
-from fieldfilter._rules.countries import locales
-from fieldfilter._rules.format import DASH, GroupedFormat, Match
-
-_MOST_DIGITS = 12  # before the cents
-# What mail from anywhere may have. Our recognizer spells a currency's word as ¤.
-_SIGNS = "[$€£¥₹¤]"
-_BEFORE = rf"{_SIGNS}|EUR|USD|GBP|CHF|CAD|AUD|INR|RS\.?"
-_AFTER = rf"{_SIGNS}|EUR(?:OS?)?|USD|GBP|CHF|CAD|AUD|INR|(?:DOLLAR|POUND|FRANC|RUPEE)S?|FRANKEN"
-_CLOSE = rf"/ ?(?:{DASH}|=)|[.,]{DASH}{{1,2}}|="
-# People write one mark where CLDR has several that look the same.
-_SAME_MARK = {"\xa0": " ", "\u202f": " ", "’": "'"}
-_WRITTEN_AS = {" ": "[ \xa0\u202f]", "'": "['’]", ".": r"\."}
-
-
-class Notation(NamedTuple):
-    """One way to write a number."""
-
-    group: str
-    decimal: str
-    group_size: int = 3  # of all groups but the last; 2 in India
-    cents: int = 2
-
-
-_ANYWHERE = (
-    Notation(",", "."),
-    Notation(".", ","),
-    Notation(" ", ","),
-    Notation("'", "."),
-    Notation(",", ".", 2),
+from fieldfilter._rules.currencies import SIGNS, UNREAD, WORDS, Currencies
+from fieldfilter._rules.format import DASH, DASHES, STRUCK, WORD, Context, Match, RegularFormat
+from fieldfilter._rules.numbers import (
+    MAX_DIGITS,
+    NUMBER,
+    Number,
+    is_tied,
+    notation_of,
+    parse_number,
 )
 
-
-def amount_of(countries: Sequence[str]) -> "Amount":
-    """As these countries write it, or as any does if none is given."""
-    from babel.numbers import get_currency_precision, get_territory_currencies
-
-    notations, units = [], []
-    for country in countries:
-        currencies = get_territory_currencies(country)
-        cents = max([2, *map(get_currency_precision, currencies)])
-        for locale in locales(country):
-            marks = locale.number_symbols["latn"]
-            group = marks.get("currencyGroup", marks["group"])
-            decimal = marks.get("currencyDecimal", marks["decimal"])
-            size = locale.decimal_formats[None].grouping[1]
-            notations.append(Notation(_SAME_MARK.get(group, group), decimal, min(size, 3), cents))
-            units += [*currencies, *(locale.currency_symbols.get(c, c) for c in currencies)]
-    return Amount(notations or _ANYWHERE, units)
+_CLOSE = rf"/ ?(?:{DASH}|=)|[.,]{DASH}{{1,2}}|="
+_CENTS = (
+    rf"[ .]?(?:(?:{WORD}|AND|&) ?)?(?:(?P<cents>\d\d)|XX|NO) ?/ ?(?:100|XX)"  # 125 50/100
+    rf"|(?P<tie>{DASH}|=)(?P<cents>\d\d)"  # 125-50
+    r"| ?(?P<unit>[€¤])(?P<cents>\d\d)"  # 125€50
+)
+_MULTIPLIER = re.compile(
+    rf"[^\W\d]|{WORD}| (?:[KMBT]|MM|MN|BN|MIO|MRD|[MB]ILL\w*|THOU\w*|HUNDRED|LA[CK]H?S?|CRORES?)\b",
+    re.IGNORECASE,
+)
+_ENDS_IN_A_WORD = re.compile(rf"(?:[^\W\d]|{WORD})[.,]? ?$")
+_GOES_ON = re.compile(rf"[.,;]| ?(?:[^\W\d]|{WORD})")
 
 
-def _number(notation: Notation) -> str:
-    """Two digits after a dot or a comma are cents anywhere, unless that mark also groups."""
-    group, own = _WRITTEN_AS.get(notation.group, notation.group), re.escape(notation.decimal)
-    usual = rf"(?P<mark>{own})(?P<cents>\d{{1,{notation.cents}}})"
-    other = r"(?P<mark>[.,])(?P<cents>\d\d)"
-    grouped = rf"[1-9]\d{{0,2}}(?:{group}\d{{3}}){{1,3}}"
-    if notation.group_size == 2:
-        grouped = rf"[1-9]\d?(?:{group}\d\d){{0,4}}{group}\d{{3}}|{grouped}"
-    return (
-        rf"(?P<whole>\d{{1,{_MOST_DIGITS}}})(?:{usual}|{other})?"
-        rf"|(?P<whole>{grouped})(?:{usual}{f'|{other}' * (notation.group not in '.,')})?"
-    )
+class Amount(RegularFormat):
+    """As `countries` write it, or as any does if none is given."""
 
-
-class Amount(GroupedFormat):
     kind, joiners, min_digits = "amount", "-.,/", 1
+    gaps = STRUCK
+    before = f" {WORD}{STRUCK}:=_*|#+"  # a dash, a bracket or a point changes the value
 
-    def __init__(self, notations: Iterable[Notation] = _ANYWHERE, units: Iterable[str] = ()):
-        notations = list(dict.fromkeys(notations))
-        self._marks = {None, *(notation.decimal for notation in notations)}
-        self._in_threes = any(notation.group_size == 3 for notation in notations)
-        own = "".join(f"|{re.escape(unit)}" for unit in dict.fromkeys(units))
-        number = "|".join(map(_number, notations))
-        after = rf"(?P<unit>{_AFTER}{own})|(?P<unit>[€¤]) ?(?P<late_cents>\d\d)"  # as in 12€50
+    def __init__(
+        self, countries: Sequence[str] = (), currency: str | None = None, number: str = NUMBER
+    ) -> None:
+        self._notation, self._currencies = notation_of(countries), Currencies(countries, currency)
+        signs = "|".join([SIGNS, *map(re.escape, self._currencies.signs)])
+        minus, opening = rf"(?P<minus>{DASH} ?)", r"(?P<open>\( ?)"
+        unit, credit = rf"(?P<unit>{signs}|{WORDS})", r"(?P<credit>CR(?:EDIT)?)"
         super().__init__(
-            rf"(?:(?P<unit>{_BEFORE}{own}) ?)?(?:{number})"
-            rf"(?: ?(?P<close>{_CLOSE}))?(?: ?(?:{after}))?"
+            rf"(?:{opening}|{minus}|{credit}\.? ?)?"
+            rf"(?:(?P<unit>{signs})(?P<stop>(?<![$€£])\.)? ?(?:{minus}|{opening})?)?"
+            rf"(?:(?P<number>{number})(?P<apart>{_CENTS})?|[.,](?P<cents>\d\d?))"
+            rf"(?: ?(?P<close>{_CLOSE})|(?P<dash> ?{DASH}))?"
+            rf"(?: ?{unit})?(?: ?(?P<shut>\))(?: ?{unit})?)?(?: ?(?:{credit}|DR|(?P<close>ONLY)))?"
         )
+
+    def may_end(self, text: str) -> bool:
+        return not text.isdigit() and super().may_end(text)
 
     def _interpret(self, match: regex.Match[str]) -> Match | None:
-        whole, cents, late = match["whole"], match["cents"], match["late_cents"]
-        # Digits after a sign and a space are another number.
-        if late and (cents or match["close"] or match[0][-3] == " "):
+        number, units = self._number(match), match.captures("unit")
+        if not number or len(number.whole) > MAX_DIGITS:
             return None
-        cents = cents or late
-        value = str(int(re.sub(r"\D", "", whole))) + (f".{cents:0<2}" if cents else "")
-        vouched = bool(cents or match["unit"] or match["close"])
-        padded = len(whole) > 1 and whole[0] == "0"
-        foreign = match["mark"] not in self._marks or (
-            not self._in_threes and re.search(r"\d{3}\D", whole) is not None
+        if len(match.captures("open")) != len(match.captures("shut")):
+            return None
+        negative, sign_in_doubt = self._sign(match, number)
+        value = self._value(Decimal(f"{'-' * negative}{number.whole}.{number.decimals}"))
+        is_marked = bool(units or match["close"])
+        # Without more, these are on a letter a date's end, a range, or two numbers.
+        is_rough = not match["number"] or match["tie"] or (number.decimals and number.ambiguous)
+        vouched = is_marked or bool(number.decimals and not is_rough) or bool(match["credit"])
+        is_bare = is_rough or (match["number"] or "").isdigit()
+        # The stop in `¤.50` may be that of `Rs.`.
+        stop_in_doubt = match["stop"] and units[0] == "¤" and len(match["number"] or "") == 2
+        spare_cents = not self._currencies.max_decimals and number.decimals.strip("0")
+        return Match(
+            value,
+            vouched,
+            unusual=number.unusual or len(units) > 1,
+            needs_zone=number.needs_zone or bool(is_bare and not vouched),
+            ambiguous=bool(number.ambiguous or sign_in_doubt or stop_in_doubt or spare_cents),
+            other_currency=self._currencies.has_other(
+                units, match[0].lstrip("(-").startswith(UNREAD)
+            ),
         )
-        unusual = foreign or padded or len(cents or "") == 1 or len(match.captures("unit")) > 1
-        return Match(value, vouched, unusual, needs_zone=not vouched and whole.isdigit())
+
+    def _number(self, match: regex.Match[str]) -> Number | None:
+        if not match["number"]:
+            return Number("0", match["cents"], unusual=True)
+        if not match["apart"]:
+            max_decimals = max(self._currencies.max_decimals, 2)
+            return parse_number(match["number"], self._notation, max_decimals)
+        number = parse_number(match["number"], self._notation, 0)
+        return number and number._replace(
+            decimals=match["cents"] or "00", unusual=number.unusual or bool(match["tie"])
+        )
+
+    def _sign(self, match: regex.Match[str], number: Number) -> tuple[bool, bool]:
+        """Whether the amount is negative, and whether that is in doubt."""
+        minus, dash, close = match["minus"], match["dash"], match["close"] or ""
+        if minus and dash:  # on both sides, it is a guard
+            return False, len(minus) != len(dash) and bool(number.decimals)
+        signs = [*match.captures("minus"), *match.captures("open"), *match.captures("credit")]
+        may_be_guard = minus and close[-1:] in tuple(DASHES + "=")
+        may_be_hyphen = minus and re.match(r"(?i)(RS|¤)\.?" + DASH, match[0])
+        # In India, CR also stands for ten million.
+        may_be_crore = match["credit"] and self._notation.group_sizes == {2}
+        in_doubt = may_be_guard or may_be_hyphen or (may_be_crore and len(number.whole) <= 3)
+        return bool(signs), bool(in_doubt or len(signs) > 1)
+
+    def _value(self, amount: Decimal) -> str:
+        """With decimals only if it is written with some, and then with all of its currency's."""
+        decimals = -int(amount.as_tuple().exponent)
+        if decimals:
+            decimals = max(decimals, self._currencies.min_decimals, 2)
+        return f"{amount or abs(amount):.{decimals}f}"
+
+    def in_context(self, match: Match, context: Context) -> Match | None:
+        before, written, after, in_zone = context
+        if in_zone:
+            # A word that is not read may be a sign or a multiplier, unless the sum is fenced off.
+            is_open = written[-1].isdigit() and after.lstrip().startswith(WORD)
+            doubtful = is_open or (written[0].isdigit() and before.rstrip().endswith(WORD))
+            return match._replace(ambiguous=True) if doubtful else match
+        if after.lstrip().startswith("%"):
+            return None
+        is_prose = _ENDS_IN_A_WORD.search(before) is not None
+        if written[0] == "(" and is_prose and _GOES_ON.match(after):  # a remark
+            return match._replace(value=match.value.removeprefix("-"))
+        doubtful = self._may_be_more(context)
+        if written[0] == "(":
+            doubtful = doubtful or is_prose or bool(_GOES_ON.match(after.lstrip(".,;")))
+        elif match.value[0] == "-" and re.match(rf"\D*{DASH} ", written):
+            # Standing apart, a dash is likelier to part a label from its sum.
+            match, doubtful = match._replace(value=match.value[1:]), True
+        elif written[0] in DASHES and match.value[0] == "-" and before[-1:].strip(" :(="):
+            doubtful = True  # it may be a hyphen
+        return match._replace(ambiguous=True) if doubtful else match
+
+    def _may_be_more(self, context: Context) -> bool:
+        """Whether an amount on a letter may be two numbers, a part of one, or a multiple."""
+        _, written, after, _ = context
+        if is_tied(context):
+            return True
+        if written[-1].isdigit() and (_MULTIPLIER.match(after) or re.search(r"\.\d$", written)):
+            return True
+        if not re.search(r"\d\d", written):  # in boxes
+            return False
+        spaced = " " not in self._notation.group_marks and re.search(r"\d \d+(?![\d/])", written)
+        return bool(spaced or re.search(rf"\d(?:[.,] | [.,]|{DASH})\d", written))
 
     def value_of(self, text: str) -> str | None:
-        """A table may well come from a program that is set to another country."""
-        text = re.sub(r"^(\d{4,}[.,]\d\d|\d+[.,]\d\d(?=00))0+$", r"\1", text.strip())
-        match = self.read(text) or _any_amount().read(text)
-        return match.value if match else None
+        text = re.sub(r"^(-?\d{4,}[.,]\d\d|-?\d+[.,]\d\d(?=00))0+$", r"\1", " ".join(text.split()))
+        # Ledgers export a credit with its minus last.
+        match = self.read(re.sub(r"^(\d[\d.,' ]*[.,]\d+)-$", r"-\1", text))
+        return match.value if match and not match.ambiguous else None
+
+    def rounded(self, amount: Decimal) -> str:
+        """The value of a workbook's number, which may have more decimals than it shows."""
+        decimals = self._currencies.max_decimals
+        if -int(amount.as_tuple().exponent) > decimals:
+            amount = amount.quantize(Decimal(1).scaleb(-decimals), ROUND_HALF_UP)
+        return self._value(amount)
 
     def key(self, value: str) -> str:
-        whole, _, cents = value.partition(".")
-        return value if cents.strip("0") else whole
+        return value.rstrip("0").rstrip(".") if "." in value else value
 
     def spellings(self, value: str) -> list[str]:
-        whole, _, cents = self.key(self.value_of(value) or value).partition(".")
-        if cents:
-            return list(dict.fromkeys([whole + cents, whole + cents.rstrip("0")]))
-        return [whole, whole + "00"]
-
-
-@cache
-def _any_amount() -> Amount:
-    return Amount()
+        whole, _, decimals = self.key(self.value_of(value) or value).lstrip("-").partition(".")
+        padded = decimals.ljust(max(self._currencies.min_decimals, 2), "0")
+        return list(dict.fromkeys([whole + decimals, whole + padded][:: -1 if decimals else 1]))

@@ -1,6 +1,5 @@
 """Check the user's rules and compile them."""
 
-import logging
 import operator
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -10,24 +9,23 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from fieldfilter._errors import FieldFilterError, UsageError, suggestion
-from fieldfilter._rules.advice import why_never_passed, why_never_read
-from fieldfilter._rules.amounts import amount_of
-from fieldfilter._rules.cells import MOST_KEYED_ZEROS, as_typed, damage, may_be_rounded, rounded
+from fieldfilter._rules.advice import advised
+from fieldfilter._rules.amounts import Amount
+from fieldfilter._rules.cells import MAX_KEYED_ZEROS, as_typed, damage, may_be_rounded, rounded
 from fieldfilter._rules.checks import Check, as_check, passes
 from fieldfilter._rules.countries import all_countries, country_codes
-from fieldfilter._rules.dates import Date, orders_of
+from fieldfilter._rules.dates import Date
 from fieldfilter._rules.format import Format, Match, RegularFormat, strip_separators
 from fieldfilter._rules.lists import load_values
 from fieldfilter._rules.numbering import countries_with_phones
-from fieldfilter._rules.patterns import Choice, Count, Digits, Pattern
+from fieldfilter._rules.numbers import Count
+from fieldfilter._rules.patterns import Choice, Digits, Pattern
 from fieldfilter._rules.phones import Phone, TenDigits
 from fieldfilter._rules.postcodes import Postcode, Zip, postal_system
 from fieldfilter._rules.rivals import rivals_of
 from fieldfilter._rules.rule import FieldRule, check_references, check_rule, fixed_limit
 from fieldfilter._rules.values import ValueSet
 from fieldfilter._types import Objection
-
-log = logging.getLogger("fieldfilter")
 
 BUILT_IN: dict[str, Callable[[], Format]] = {
     "zip": Zip,
@@ -67,7 +65,7 @@ class CompiledRule:
         """The marks that may part a value's characters anywhere, for the search."""
         # Where a check or a list can confirm a value, it may be written in any groups.
         is_code = self.rule.kind not in ("amount", "count", "date")
-        return " .-" if is_code and (self.check or self.listed is not None) else " "
+        return self.format.gaps + ".-" * bool(is_code and (self.check or self.listed))
 
     @property
     def list_density(self) -> float:
@@ -94,7 +92,7 @@ class CompiledRule:
         text = as_typed(cell, self.format)
         if may_be_rounded(text) and self.passes_check(text) is False:
             return rounded(text)
-        return damage(text, self.format, MOST_KEYED_ZEROS)
+        return damage(text, self.format, MAX_KEYED_ZEROS)
 
     def ignores(self, key: str) -> bool:
         return self.ignored is not None and key in self.ignored
@@ -160,7 +158,7 @@ def _wanted(fields: Fields | FieldRule | None) -> list[FieldRule | CompiledRule]
 def parse_fields(fields: Fields | FieldRule | None) -> tuple[CompiledRule, ...]:
     """Compile rules, built-in names and `NAME=PATTERN`s. None means every built-in one."""
     wanted = _wanted(fields)
-    rules = [r if isinstance(r, CompiledRule) else _advised(compile_rule(r)) for r in wanted]
+    rules = [r if isinstance(r, CompiledRule) else advised(compile_rule(r)) for r in wanted]
     new = [rule for rule in wanted if isinstance(rule, FieldRule)]
     check_references(new, {rule.name: rule.rule for rule in rules})
     return tuple(rules)
@@ -200,7 +198,7 @@ def compile_rule(rule: FieldRule, with_list: bool = True) -> CompiledRule:
         raise UsageError(f"unknown field {rule.name!r}{hint} (or give NAME=PATTERN, or a kind)")
     try:
         check_rule(rule)
-        compiled = CompiledRule(rule, _format(_written_part(rule)), as_check(rule.check))
+        compiled = CompiledRule(rule, _format(rule), as_check(rule.check))
         if misfits := [value for value in rule.ignore if not compiled.fits_loosely(value)]:
             raise UsageError(f"{misfits[0]!r} in ignore does not fit the field")
         if rule.ignore:
@@ -213,44 +211,25 @@ def compile_rule(rule: FieldRule, with_list: bool = True) -> CompiledRule:
     return compiled
 
 
-def _advised(compiled: CompiledRule) -> CompiledRule:
-    """The same, after a warning if it cannot do what its writer meant."""
-    name, pattern, check = compiled.name, compiled.rule.pattern, compiled.check
-    listed = compiled.listed.sample() if compiled.listed else []
-    if pattern and (cause := why_never_read(pattern)):
-        log.warning("field %r: the pattern %s can never be read: %s", name, pattern, cause)
-    elif check and (cause := why_never_passed(check, compiled.format)):
-        log.warning("field %r: the check %r can never pass: %s", name, compiled.rule.check, cause)
-    elif failing := [key for key in listed if passes(check, key) is False]:
-        message = "field %r: listed values that fail its check are never accepted, such as %r"
-        log.warning(message, name, failing[0])
-    return compiled
-
-
-def _written_part(rule: FieldRule) -> FieldRule:
-    """What bears on how a value is written, so that rules that agree in it share their format."""
-    name = rule.name if rule.pattern is None and rule.kind is None else ""
-    written = FieldRule(name, rule.pattern, kind=rule.kind, countries=rule.countries)
+def _format(rule: FieldRule) -> Format:
+    if rule.pattern is not None:
+        return _shared(Pattern, rule.pattern, rule.check is not None or rule.values is not None)
+    if rule.kind is None or rule.kind == "choice":
+        return _shared(Choice if rule.kind else BUILT_IN[rule.name])
+    if not rule.countries and rule.kind in ("date", "postcode"):
+        raise UsageError(f'a {rule.kind} needs countries, such as countries = ["FR"]')
+    if rule.kind == "postcode":
+        return _shared(Postcode, country_codes(rule.countries, postal_system, rule.kind))
+    known = countries_with_phones() if rule.kind == "phone" else all_countries()
+    countries = country_codes(rule.countries, known.__contains__, rule.kind)
     if rule.kind == "date":
-        return replace(written, min=rule.min, max=rule.max)
-    return replace(written, currency=rule.currency)
+        return _shared(Date, countries, rule.min, rule.max)
+    if rule.kind == "amount":
+        return _shared(Amount, countries, rule.currency)
+    return _shared(Phone if rule.kind == "phone" else Count, countries)
 
 
 @lru_cache(maxsize=1024)
-def _format(rule: FieldRule) -> Format:
-    kind = rule.kind
-    if kind is None:
-        return BUILT_IN[rule.name]() if rule.pattern is None else Pattern(rule.pattern)
-    if kind == "choice":
-        return Choice()
-    if kind == "count":
-        return Count()
-    if kind == "phone":
-        return Phone(country_codes(rule.countries, countries_with_phones().__contains__, kind))
-    if kind == "amount":
-        return amount_of(country_codes(rule.countries, all_countries().__contains__, kind))
-    if not rule.countries:
-        raise UsageError(f'a {kind} needs countries, such as countries = ["FR"]')
-    if kind == "date":
-        return Date(orders_of(country_codes(rule.countries, all_countries().__contains__, kind)))
-    return Postcode(country_codes(rule.countries, postal_system, kind))
+def _shared(make: Callable[..., Format], *arguments: object) -> Format:
+    """Rules that are written alike share their format, and what the search has learnt of it."""
+    return make(*arguments)

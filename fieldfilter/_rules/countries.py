@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 _NAMED_IN = "en", "fr", "de", "es"  # the languages in which a country's name gets a hint
 
 
-def country_codes(given: Sequence[str], known: Callable[[str], object], kind: str) -> list[str]:
+def country_codes(
+    given: Sequence[str], known: Callable[[str], object], kind: str
+) -> tuple[str, ...]:
     codes = [country.strip().upper() for country in given]
     for country, code in zip(given, codes, strict=True):
         if known(code):
@@ -25,7 +27,7 @@ def country_codes(given: Sequence[str], known: Callable[[str], object], kind: st
         if meant:
             raise UsageError(f"no {kind} format is known for {country!r}; give a pattern instead")
         raise UsageError(f"unknown country {country!r}; give its ISO code, as 'FR'")
-    return list(dict.fromkeys(codes))
+    return tuple(dict.fromkeys(codes))
 
 
 def _meant(name: str) -> str | None:

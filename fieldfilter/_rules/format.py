@@ -1,17 +1,22 @@
 """What every way of writing a field has in common."""
 
 import re
+import string
 from abc import ABC, abstractmethod
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import regex
 
-SEPARATORS = r"[\s.\-‐-―()\[\]/]"  # noqa: RUF001
-DASH = r"[\-‐-―]"  # noqa: RUF001
+DASHES = "-‐‑‒–—―−"  # noqa: RUF001
+DASH = f"[\\{DASHES}]"
+SEPARATORS = rf"[\s.\{DASHES}()\[\]/]"
+WORD, STRUCK = "…", "▒"  # how our readers spell words in lower case, and what is struck out
+# Beside a value in a zone: a label, a frame, a correction, or a stroke that guards or closes it.
+MARGIN = f" {WORD}{STRUCK}{DASHES}:=_*|~#"
+WORDY_MARGIN = f"{MARGIN}.,/(){string.ascii_letters}"  # a town, or TEL
 _SEPARATOR = re.compile(SEPARATORS)
 _NO_SEPARATORS = dict.fromkeys(code for code in range(128) if _SEPARATOR.match(chr(code)))
-_AS_ZEROS = str.maketrans("123456789", "0" * 9)
 _DIGIT_IN_GRAMMAR = re.compile(r"(?P<repeat>\{[\d,]+\})|\[[\d-]+\]|\d")
 
 
@@ -49,21 +54,44 @@ class Match(NamedTuple):
     other_currency: bool = False  # its sign or word is not that of the rule's currency
 
 
+class Context(NamedTuple):
+    """A value as it is written, with the rest of its zone or of its line."""
+
+    before: str
+    written: str
+    after: str
+    in_zone: bool
+
+
 class Format(ABC):
     kind: str  # formats of one kind are no rivals
     min_digits: int
     # Digits that one of these characters ties to a value make it part of a longer number.
     joiners = ""
+    # The characters that cannot change a value. The search leaves out no others.
+    gaps = f" {STRUCK}"  # inside it
+    zone_gaps = ""  # inside it too, in a zone
+    before, after = MARGIN, MARGIN + ".,/"  # on its two sides, in a zone
+    may_touch_capitals = True  # on a letter, as a ZIP code does its state
+    is_digit_blind = False  # whether `begins` treats all digits alike
     has_broader = False  # whether `broader` ever gives another key
     _plain: re.Pattern[str] | None = None  # matches texts that are their own keys
 
     @abstractmethod
     def begins(self, text: str) -> bool:
-        """Whether a written form may start with this text, or be it. Fast, and may be too kind."""
+        """Whether a written form may start with this text, or be it. It may be too kind."""
+
+    def may_end(self, text: str) -> bool:
+        """Whether a text that `begins` a value may be all of one on a letter. It spares a `read`."""
+        return count_digits(text) >= self.min_digits
 
     @abstractmethod
     def read(self, text: str) -> Match | None:
         """What a whole text means, as it is written on a page."""
+
+    def in_context(self, match: Match, context: Context) -> Match | None:
+        """What `match` means, given all that is written in it and beside it."""
+        return match
 
     def value_of(self, text: str) -> str | None:
         """The value that a whole text stands for, as someone may key or list it."""
@@ -96,6 +124,8 @@ class Format(ABC):
 class RegularFormat(Format):
     """A format whose written forms all match one regular expression, its grammar."""
 
+    is_digit_blind = True
+
     def __init__(self, grammar: str) -> None:
         self.grammar = grammar
 
@@ -103,33 +133,21 @@ class RegularFormat(Format):
     def _written(self) -> regex.Pattern[str]:
         return compile_grammar(self.grammar)  # a long one takes a tenth of a second
 
+    @cached_property
+    def _outline(self) -> regex.Pattern[str]:
+        """The grammar, with any digit in the place of each."""
+        return compile_grammar(_DIGIT_IN_GRAMMAR.sub(lambda m: m["repeat"] or r"\d", self.grammar))
+
     def begins(self, text: str) -> bool:
-        # By position, which is faster: pos, endpos, concurrent, partial.
-        return self._written.fullmatch(text, None, None, False, True) is not None
+        return self._outline.fullmatch(text, partial=True) is not None
+
+    def may_end(self, text: str) -> bool:
+        return self._outline.fullmatch(text) is not None
 
     def read(self, text: str) -> Match | None:
+        # By position, which is faster: pos, endpos, concurrent.
         match = self._written.fullmatch(text, None, None, False)
         return self._interpret(match) if match else None
 
     def _interpret(self, match: regex.Match[str]) -> Match | None:
         return Match(match[0])
-
-
-class GroupedFormat(RegularFormat):
-    """A format that allows nearly any digits, but only in certain groups.
-
-    Its grammar is long, and a search asks about many texts that differ only in their digits. So
-    `begins` looks at the groups alone, and remembers its answers.
-    """
-
-    def __init__(self, grammar: str) -> None:
-        super().__init__(grammar)
-        self._outline = _DIGIT_IN_GRAMMAR.sub(lambda match: match["repeat"] or "0", grammar)
-
-    def begins(self, text: str) -> bool:
-        return _begins(self._outline, text.translate(_AS_ZEROS))
-
-
-@lru_cache(maxsize=2**15)
-def _begins(outline: str, text: str) -> bool:
-    return compile_grammar(outline).fullmatch(text, partial=True) is not None

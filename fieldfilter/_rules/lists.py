@@ -14,12 +14,20 @@ from weakref import WeakValueDictionary
 
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._io.files import read_limited
-from fieldfilter._io.tables import EXACT_DIGITS, MAX_BYTES, Table, read_tables, warn_of_other_sheets
+from fieldfilter._io.tables import (
+    EXACT_DIGITS,
+    MAX_BYTES,
+    NumberCell,
+    Table,
+    read_tables,
+    warn_of_other_sheets,
+)
 from fieldfilter._rules.cells import (
     AS_TEXT,
     SHOWN_NUMBER,
     as_typed,
     damage,
+    is_fraction,
     may_be_rounded,
     rounded,
 )
@@ -62,8 +70,7 @@ def load_values(rule: FieldRule, format: Format, check: Check | None) -> ValueSe
     values = rule.values
     if isinstance(values, str | os.PathLike):
         content = read_limited(Path(values), MAX_BYTES)
-        meaning = rule.name, rule.pattern, rule.kind, rule.countries, str(rule.check)
-        source = hashlib.sha256(content).digest(), meaning
+        source = hashlib.sha256(content).digest(), rule.name, format, str(rule.check)
         if (listed := _in_use.get(source)) is None:
             keys = _file_keys(Path(values), content, rule.name, format, check)
             listed = _in_use[source] = ValueSet(keys, format)
@@ -116,12 +123,13 @@ def _keys(rows: Iterator[_Row], column: int, format: Format, source: str, unit: 
         plain = format.plain_keys(cells)
         if "." in "".join(cells):  # in 2110.0, it is no separator
             plain = [
-                None if SHOWN_NUMBER.fullmatch(c) else k for c, k in zip(cells, plain, strict=True)
+                None if isinstance(cell, NumberCell) or SHOWN_NUMBER.fullmatch(cell) else key
+                for cell, key in zip(cells, plain, strict=True)
             ]
         keys += filter(None, plain)
         for index in [index for index, key in enumerate(plain) if not key and cells[index]]:
             (number, row), text = batch[index], as_typed(cells[index], format)
-            if key := format.key_of(text):
+            if not is_fraction(text, format) and (key := format.key_of(text)):
                 keys.append(key)
             elif not text or _is_total(row, text, len(keys)):
                 continue

@@ -8,13 +8,23 @@ from typing import NamedTuple
 import regex
 
 from fieldfilter._errors import FieldFilterError, UsageError
-from fieldfilter._rules.format import Format, Match, RegularFormat, pack, strip_separators
+from fieldfilter._rules.format import (
+    DASHES,
+    MARGIN,
+    Context,
+    Format,
+    Match,
+    RegularFormat,
+    pack,
+    strip_separators,
+)
+from fieldfilter._rules.numbers import may_be_another_number
 
-MARKS = " .,-/():+#$%€£"  # that the recognizer spells, beside digits and capitals
+MARKS = " .,-/():+#$%€£='"  # that the recognizer spells, beside digits and capitals
 _SPELLED = string.digits + string.ascii_uppercase + MARKS
 _SHORT = 40  # characters; on so few, a simple pattern cannot take long
-_MOST_SECONDS = 0.5  # on one text, where a sound pattern takes microseconds
-_MOST_LENGTH = 1000  # no line is so long, and `regex` unrolls a repeat in memory
+_MAX_SECONDS = 0.5  # on one text, where a sound pattern takes microseconds
+_MAX_LENGTH = 1000  # no line is so long, and `regex` unrolls a repeat in memory
 _TOKEN = re.compile(
     r"""
       (?P<nothing> \(\?\#[^)]*\) | \(\?[a-zA-Z]+\) | \\[AbBZz] | [$^] )
@@ -39,10 +49,10 @@ class Size(NamedTuple):
     unreadable: int = 0  # characters that the recognizer does not spell
 
 
-def least_size(pattern: str) -> Size:
+def min_size(pattern: str) -> Size:
     """What every match has at least. What is not understood is a character and no digit.
 
-    >>> least_size(r"[A-Z]{2}-[0-9]{3,6}")
+    >>> min_size(r"[A-Z]{2}-[0-9]{3,6}")
     Size(characters=6, digits=3, unreadable=0)
     """
     if re.match(r"\(\?[a-z]*x", pattern):
@@ -70,8 +80,8 @@ def _group_size(tokens: Iterator[re.Match[str]], spelled: str) -> Size:
             case "repeat" if items:
                 times = int(token["least"] or token[0][0] == "+")
                 items[-1] = Size(*(count * times for count in items[-1]))
-                if items[-1].characters > _MOST_LENGTH:
-                    raise ValueError(f"a value may have at most {_MOST_LENGTH} characters")
+                if items[-1].characters > _MAX_LENGTH:
+                    raise ValueError(f"a value may have at most {_MAX_LENGTH} characters")
             case kind:
                 items.append(Size(1, int(kind == "digit"), int(not _can_match(token[0], spelled))))
     sums = [map(sum, zip(Size(0, 0), *items, strict=True)) for items in branches]
@@ -96,12 +106,14 @@ def _is_simple(pattern: str) -> bool:
 class Pattern(Format):
     """The whole value matches it, so anchors change nothing."""
 
-    kind = "pattern"
+    kind, may_touch_capitals = "pattern", False
+    before, after = MARGIN + "$€£¥₹¤+", Format.after + "$€£¥₹¤%"
 
-    def __init__(self, pattern: str) -> None:
+    def __init__(self, pattern: str, is_code: bool = False) -> None:
+        """With `is_code`, a check or a list confirms the values, so any marks may part them."""
         self._source = pattern
         try:
-            size = least_size(pattern)
+            size = min_size(pattern)
             self._compiled = regex.compile(pattern, regex.ASCII | regex.V0)
         except (regex.error, RecursionError, OverflowError, ValueError) as error:
             cause = getattr(error, "msg", error)
@@ -109,6 +121,10 @@ class Pattern(Format):
         if not size.characters:
             raise UsageError(f"the pattern {pattern!r} matches an empty text")
         self.min_digits = size.digits
+        # Where the length is fixed, no mark can make another value of the same digits.
+        self._is_code = is_code or not re.search(r"(?<![(\\])[*+?|]|\{\d*,", pattern)
+        self.zone_gaps = ".,/" + DASHES if is_code else DASHES * self._is_code
+        self.is_digit_blind = not re.search(r"\w", re.sub(r"\\d|\[0-9\]|\{[\d,]+\}", "", pattern))
         # To read the clock takes longer than a sound match.
         self._untimed_length = _SHORT if _is_simple(pattern) else 0
 
@@ -117,6 +133,14 @@ class Pattern(Format):
 
     def read(self, text: str) -> Match | None:
         return Match(text) if text and text == text.strip() and self._matches(text) else None
+
+    def in_context(self, match: Match, context: Context) -> Match:
+        if self._is_code or not match.value.replace(".", "").replace(",", "").isdigit():
+            return match
+        dashes = [bool(set(side) & set(DASHES)) for side in (context.before, context.after)]
+        may_be_negative = context.in_zone and dashes == [True, False]
+        doubtful = may_be_negative or may_be_another_number(match.value, context)
+        return match._replace(ambiguous=True) if doubtful else match
 
     def value_of(self, text: str) -> str | None:
         if self._matches(text):
@@ -139,7 +163,7 @@ class Pattern(Format):
         ]
 
     def _matches(self, text: str, partial: bool = False) -> bool:
-        timeout = None if len(text) < self._untimed_length else _MOST_SECONDS
+        timeout = None if len(text) < self._untimed_length else _MAX_SECONDS
         try:
             # By position, which is faster: pos, endpos, concurrent, partial, timeout.
             return self._compiled.fullmatch(text, None, None, False, partial, timeout) is not None
@@ -153,7 +177,7 @@ class Pattern(Format):
 class Choice(Format):
     """The name of a marked box. It is keyed, but never written."""
 
-    kind, min_digits = "choice", _MOST_LENGTH
+    kind, min_digits = "choice", _MAX_LENGTH
 
     def begins(self, text: str) -> bool:
         return False
@@ -168,22 +192,10 @@ class Choice(Format):
         return " ".join(value.replace("_", " ").casefold().split())
 
 
-class Count(RegularFormat):
-    """A whole number."""
-
-    kind, joiners, min_digits = "count", "-.,/", 1
-
-    def __init__(self) -> None:
-        super().__init__(r"\d{1,12}|[1-9]\d{0,2}(?:[,.']\d{3}){1,3}")
-
-    def _interpret(self, match: regex.Match[str]) -> Match:
-        return Match(str(int(re.sub(r"\D", "", match[0]))))
-
-
 class Digits(RegularFormat):
     """A run of exactly so many digits."""
 
-    kind = "code"
+    kind, zone_gaps, may_touch_capitals = "code", DASHES, False
 
     def __init__(self, count: int) -> None:
         super().__init__(rf"\d{{{count}}}")

@@ -6,7 +6,14 @@ from collections.abc import Sequence
 import regex
 
 from fieldfilter._rules import numbering
-from fieldfilter._rules.format import DASH, GroupedFormat, Match, pack, strip_separators
+from fieldfilter._rules.format import (
+    DASH,
+    WORDY_MARGIN,
+    Match,
+    RegularFormat,
+    pack,
+    strip_separators,
+)
 from fieldfilter._rules.numbering import USUAL_DIGITS, PhoneNumber
 
 GAP = rf"(?>(?: ?[)\]])?(?: ?(?:[./]|{DASH}))? ?(?:[(\[] ?)?)"  # between digits; may be empty
@@ -14,15 +21,15 @@ OPEN = r"(?:[(\[] ?)?"
 PLUS = rf"{OPEN}\+ ?{OPEN}"
 _GROUP = re.compile(r"\d+", re.ASCII)
 _KEYED = re.compile(r"(\+?)(\d+)", re.ASCII)
-_LEAST_ABROAD, _MOST_DIGITS = 6, 20  # with the country's code; and with an exit code and a (0)
-_LEAST_WITHOUT_PLUS = 11  # more than most national numbers have
+_MIN_ABROAD, _MAX_DIGITS = 6, 20  # with the country's code; and with an exit code and a (0)
+_MIN_WITHOUT_PLUS = 11  # more than most national numbers have
 # These have codes of their own, yet dial each other as national numbers.
 _FRENCH_PLAN = "FR", "RE", "YT", "GP", "MQ", "GF"
 
 
-def more_digits(least: int, most: int) -> str:
+def more_digits(min_count: int, max_count: int) -> str:
     """The grammar of so many further digits, in any groups."""
-    return rf"(?>\d|{GAP}\d){{{least},{most}}}+"
+    return rf"(?>\d|{GAP}\d){{{min_count},{max_count}}}+"
 
 
 def _usual_groups(groups: Sequence[str]) -> bool:
@@ -41,10 +48,11 @@ def _keyed_digits(text: str) -> re.Match[str] | None:
     return _KEYED.fullmatch(strip_separators(numbering.without_extension(text)))
 
 
-class TenDigits(GroupedFormat):
+class TenDigits(RegularFormat):
     """The built-in `phone`: ten digits in any groups, perhaps after North America's 1."""
 
     kind, joiners, min_digits = "phone", "-.", 10
+    zone_gaps, before, after = ",:", WORDY_MARGIN, WORDY_MARGIN
     _plain = re.compile(r"\d{10}", re.ASCII)
 
     def __init__(self) -> None:
@@ -64,17 +72,18 @@ class TenDigits(GroupedFormat):
         return match[1] if match else None
 
 
-class Phone(GroupedFormat):
+class Phone(RegularFormat):
     """A number of any country with a + or an exit code, or a national one of `countries`."""
 
     kind, joiners = "phone", "-."
+    zone_gaps, before, after = ",:", WORDY_MARGIN, WORDY_MARGIN
 
     def __init__(self, countries: Sequence[str]) -> None:
         self._plans = [numbering.numbering_plan(country) for country in countries]
         overseas = _FRENCH_PLAN if set(countries) & set(_FRENCH_PLAN) else ()
         self._overseas = [numbering.numbering_plan(c) for c in overseas if c not in countries]
-        self.min_digits = min([_LEAST_ABROAD + 1, *(plan.least for plan in self._plans)])
-        rest = more_digits(min(self.min_digits, _LEAST_ABROAD) - 1, _MOST_DIGITS - 1)
+        self.min_digits = min([_MIN_ABROAD + 1, *(plan.least for plan in self._plans)])
+        rest = more_digits(min(self.min_digits, _MIN_ABROAD) - 1, _MAX_DIGITS - 1)
         super().__init__(rf"(?:(?P<plus>{PLUS})|{OPEN})\d{rest}")
 
     def _interpret(self, match: regex.Match[str]) -> Match | None:
@@ -154,7 +163,7 @@ class Phone(GroupedFormat):
 
 
 def _without_plus(digits: str, first_group: str) -> PhoneNumber | None:
-    number = numbering.parse(digits) if len(digits) >= _LEAST_WITHOUT_PLUS else None
+    number = numbering.parse(digits) if len(digits) >= _MIN_WITHOUT_PLUS else None
     return (
         number if number and number.in_use and first_group in (str(number.code), digits) else None
     )

@@ -9,6 +9,8 @@ import regex
 
 from fieldfilter._rules.format import (
     DASH,
+    DASHES,
+    WORDY_MARGIN,
     Format,
     Match,
     RegularFormat,
@@ -16,7 +18,7 @@ from fieldfilter._rules.format import (
     count_digits,
     strip_separators,
 )
-from fieldfilter._rules.patterns import least_size
+from fieldfilter._rules.patterns import min_size
 
 _JOINERS = "-./"
 _HYPHEN = rf" ?{DASH} ?"
@@ -46,6 +48,7 @@ class Zip(RegularFormat):
     """The built-in `zip`: any five digits, and the first five of a ZIP+4."""
 
     kind, joiners, min_digits = "postcode", _JOINERS, 5
+    zone_gaps, before, after = DASHES + ".", WORDY_MARGIN, WORDY_MARGIN
     _plain = re.compile(r"\d{5}", re.ASCII)
 
     def __init__(self) -> None:
@@ -109,6 +112,7 @@ class Postcode(Format):
     """Writers put the space in a code with letters anywhere, or nowhere."""
 
     kind, joiners = "postcode", _JOINERS
+    zone_gaps, before, after = DASHES + ".", WORDY_MARGIN, WORDY_MARGIN
 
     def __init__(self, countries: Sequence[str]) -> None:
         self._systems = [system for country in countries if (system := postal_system(country))]
@@ -118,7 +122,8 @@ class Postcode(Format):
         self._plain = re.compile("|".join(s.packed.pattern for s in self._systems), re.ASCII)
         lettered = "|".join(system.packed_grammar for system in self._systems if system.lettered)
         self._lettered = compile_grammar(lettered) if lettered else None
-        self.min_digits = max(1, min(least_size(s.packed_grammar).digits for s in self._systems))
+        self.is_digit_blind = not re.search("[A-Z0-9]", re.sub(r"\{.*?\}", "", self._any.pattern))
+        self.min_digits = max(1, min(min_size(s.packed_grammar).digits for s in self._systems))
 
     def begins(self, text: str) -> bool:
         if self._any.fullmatch(text, None, None, False, True):

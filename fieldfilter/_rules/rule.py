@@ -28,7 +28,7 @@ _KINDS_OF_KEY = {
 _Text = Annotated[str | None, "text in quotes"]
 _Texts = Annotated[Sequence[str], "a list of text, each in quotes"]
 _Flag = Annotated[bool | None, "true or false"]
-_Limit = Annotated[float | Decimal | date | str | None, 'a number, a date, "today" or a field']
+Limit = Annotated[float | Decimal | date | str | None, 'a number, a date, "today" or a field']
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,8 @@ class FieldRule:
     required: _Flag = False
     single: _Flag = False
     min_confidence: Annotated[float | None, "a number from 0 to 1"] = None
-    min: _Limit = None
-    max: _Limit = None
+    min: Limit = None
+    max: Limit = None
     currency: _Text = None
     sum_of: _Texts = ()
     labels: _Texts = ()
@@ -129,7 +129,7 @@ def _is_a(given: object, hint: Any) -> bool:
     return isinstance(given, Real if hint is float else get_origin(hint) or hint)
 
 
-def fixed_limit(limit: _Limit) -> Decimal | date | None:
+def fixed_limit(limit: Limit) -> Decimal | date | None:
     """A `min` or a `max` as a quantity. None if it is not set, or names a field."""
     if limit is None or isinstance(limit, str):
         return date.today() if limit == TODAY else None

@@ -177,7 +177,7 @@ def test_a_number_has_one_meaning(fields, text, found):
 def test_checks(check, pattern, good, written):
     rule = FieldRule("n", pattern, check=check)
     assert values([rule], written) == [good]
-    assert values([rule], written[:-1] + "0") == []
+    assert not any(field.accepted for field in decoded([rule], written[:-1] + "0"))
 
 
 def test_ignore_takes_any_spelling():

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from itertools import groupby, product
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -50,12 +51,13 @@ def test_a_value_gets_every_path_on_which_no_digit_touches_it(seed, count):
 
 
 @given(st.integers(0, 10**6), st.integers(2, 5))
-def test_in_a_zone_a_value_holds_all_the_digits(seed, count):
+def test_in_a_zone_a_value_gets_the_paths_that_spell_nothing_else_but_dashes(seed, count):
     probabilities, exact = frames(seed, count), Counter()
     for text, probability in every_text(probabilities):
         if len(digits := text.replace("-", "")) == 2:
             exact[digits] += probability
-    found = by_text(search(lattice_of(probabilities), Pattern(r"\d\d"), in_zone=True))
+    with patch("fieldfilter._read.search._BEAM", 100):  # these frames are far vaguer than real ones
+        found = by_text(search(lattice_of(probabilities), Pattern(r"\d\d"), in_zone=True))
     assert dict(found) == pytest.approx(dict(exact), abs=1e-3)
 
 

@@ -118,7 +118,7 @@ WRITTEN = table("""
     amount US      | $1,250.50             | 1250.50          | v
     amount US      | 478.00                | 478.00           | v
     amount US      | 47800                 | 47800            | z
-    amount US      | 1.250                 | -                | -
+    amount US      | 1.250                 | 1250             | u
     amount DE      | 1.250                 | 1250             | -
     amount DE      | 1.250,- €             | 1250             | v
     amount DE      | 12,5                  | 12.50            | vu
@@ -141,7 +141,7 @@ def test_what_is_written(rule, text, value, flags):
     rule = compiled(rule)
     assert (read(rule.format, text) or "-") == value
     if match := rule.format.read(text):
-        assert ("".join(f for f, on in zip("vuz", match[1:], strict=True) if on) or "-") == flags
+        assert ("".join(f for f, on in zip("vuz", match[1:4], strict=True) if on) or "-") == flags
         assert rule.normalise(value) == rule.format.key(value)
         assert not rule.format.begins(" " + text)
 
@@ -168,7 +168,7 @@ def test_what_is_written(rule, text, value, flags):
     amount DE   | 1250.5                     | 1250.50
     amount DE   | 1,250.00                   | 1250.00
     amount US   | 478.0000                   | 478.00
-    amount US   | -478                       | -
+    amount US   | -478                       | -478
     """),
 )
 def test_what_is_keyed(rule, keyed, value):
@@ -261,7 +261,7 @@ def test_dates_and_amounts_as_cldr_writes_them():
             assert read(dates, re.sub(r"\D+$", "", text)) == day.isoformat(), (country, text)
             value = f"{draw.randrange(10**7)}.{draw.randrange(10)}{draw.randrange(1, 10)}"
             text = format_decimal(value, locale=locale)
-            assert amounts.value_of(text) == value, (country, text)
+            assert amounts.key_of(text) == value, (country, text)
 
 
 @pytest.mark.parametrize(
@@ -282,7 +282,7 @@ def test_dates_and_amounts_as_cldr_writes_them():
 )
 def test_rivals(kinds, texts):
     for text in texts.split("; "):
-        found = [rival for rival, _ in RIVALS.readings(text)]
+        found = [rival for rival in RIVALS.rivals if rival.read(text)]
         assert (" ".join(rival.kind for rival in found) or "-") == kinds, text
         assert all(reachable(format, text) for format in found and [RIVALS, *found])
 

@@ -66,7 +66,7 @@ def test_a_bad_rule_is_named_with_its_remedy(fields, cause):
 
 
 def test_a_pattern_cannot_hang(monkeypatch):
-    monkeypatch.setattr(patterns, "_MOST_SECONDS", 0.05)
+    monkeypatch.setattr(patterns, "_MAX_SECONDS", 0.05)
     with pytest.raises(FieldFilterError, match="repeat inside a repeat"):
         parse_fields(r"n=(\d|\d\d|\d{3})+[A-Z]")[0].format.read("1" * 200)
 
