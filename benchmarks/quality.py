@@ -24,9 +24,11 @@ from common import (
     synthetic_mail,
 )  # fmt: skip
 from fieldfilter import Extractor, FieldFilter, read_pages
-from fieldfilter._evaluate.evaluate import prepare, run_trials
+from fieldfilter._evaluate.counting import problem_of
+from fieldfilter._evaluate.rating import rate_all
+from fieldfilter._evaluate.truth import read_truth
+from fieldfilter._extractor import as_pipeline
 from fieldfilter._pool.pool import Pool
-from fieldfilter._rules.compiled import parse_fields
 
 SETS = "copiste/test", "csafe/test", "addresses/test", "printed/val", "photos/val"
 SETS += "exams/val", "exam-photos/val", "cheques/val", "amounts/val", "cells/val"
@@ -49,16 +51,13 @@ def filter_rates():
 def calibration_error(name):
     """Over every value that a `min_confidence` of 0 reports, in bins of equal width."""
     folder, pool = DATA / name, Pool.load()
-    rules = [rule.with_threshold(0.0) for rule in parse_fields(rules_for(name))]
-    keyed = folder / "keyed.csv"
-    trial, truth = prepare(
-        pool, [folder], keyed if keyed.exists() else None, Extractor(rules), None
-    )
+    pipeline, keyed = as_pipeline(pool, None, rules_for(name)), folder / "keyed.csv"
+    truth = read_truth([folder], keyed if keyed.exists() else None, pipeline.rules)
     # Keyed rows name no page, but here each file is one, and may hold a value twice.
     items = [replace(item, index=0) for item in truth.items]
-    tallies, _ = run_trials(replace(trial, members=[pool.manifest.default]), truth, items)
-    confidence = np.concatenate([tally.outcomes.confidence for tally in tallies])
-    right = np.concatenate([tally.outcomes.right for tally in tallies])
+    ratings, _ = rate_all(pipeline, [pool.manifest.default], truth, items=items)
+    outcomes = problem_of(ratings, 1).outcomes
+    confidence, right = outcomes["confidence"], outcomes["right"]
     bins = np.minimum(confidence * BINS, BINS - 1).astype(int)
     return np.abs(np.bincount(bins, confidence - right)).sum() / len(right)
 

@@ -26,7 +26,9 @@ from common import (
     whole_page_ocr,
 )
 from fieldfilter import Extractor, FieldFilter
-from fieldfilter._evaluate.evaluate import prepare, run_trials
+from fieldfilter._evaluate.rating import rate_all
+from fieldfilter._evaluate.truth import read_truth
+from fieldfilter._extractor import as_pipeline
 from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.session import Session
 from fieldfilter_training._front.search import Problem
@@ -75,12 +77,11 @@ def two_jobs_against_one():
 
 def pool_against_one_member():
     pool = Pool.load()
-    trial, truth = prepare(pool, [DATA / "copiste" / "val"], None, None, [FOUR_DIGITS])
+    pipeline = as_pipeline(pool, None, [FOUR_DIGITS])
+    truth = read_truth([DATA / "copiste" / "val"], None, pipeline.rules)
+    truth = replace(truth, items=truth.items[::2])
     laxest = max(pool.manifest.members, key=lambda member: member.fpr).id
-    whole, one = (
-        cpu_seconds(run_trials, own, truth, truth.items[::2])[0]
-        for own in (trial, replace(trial, members=[laxest]))
-    )
+    whole, one = (cpu_seconds(rate_all, pipeline, ids, truth)[0] for ids in (pool.ids, [laxest]))
     print(f"Rating all {len(pool.ids)} members: {whole / one:.1f}× the most permissive one")
 
 

@@ -9,22 +9,22 @@ from pathlib import Path
 from fieldfilter._cli.fields import extractor_for, read_config, with_field_flags
 from fieldfilter._cli.findings import draw_misses, worst_errors
 from fieldfilter._cli.outputs import Outputs
-from fieldfilter._cli.results import Results, print_results
+from fieldfilter._cli.results import print_json, print_results
 from fieldfilter._cli.terminal import DONE, FAILED, NamedCallable, complain, progress_bars
 from fieldfilter._config.config import Config, Context, named_pool
 from fieldfilter._config.edit import with_member
 from fieldfilter._config.policy import POLICY_KEYS, Policy
 from fieldfilter._documents.verdict import Thresholds
 from fieldfilter._errors import FieldFilterError, UsageError
-from fieldfilter._evaluate.choosing import Selection, select
-from fieldfilter._evaluate.evaluate import candidates, prepare
-from fieldfilter._evaluate.grounds import check_grounds
-from fieldfilter._evaluate.policy import choose
-from fieldfilter._evaluate.trial import Trial
-from fieldfilter._evaluate.truth import Truth
+from fieldfilter._evaluate.choosing import candidates, check_grounds, select
+from fieldfilter._evaluate.policy import Choice, choose
+from fieldfilter._evaluate.rating import rate_all
+from fieldfilter._evaluate.truth import Truth, read_truth
 from fieldfilter._io.files import write_atomically
 from fieldfilter._live.plan import starting_thresholds
 from fieldfilter._live.preparation import pipeline_for
+from fieldfilter._locate.work import NO_FILTER
+from fieldfilter._pipeline import Pipeline
 from fieldfilter._pool.pool import Pool
 from fieldfilter._report.html import pool_report
 from fieldfilter._report.verdicts import review_summary
@@ -35,72 +35,75 @@ _NEED_PAGES = "field", "reader", "pipeline", "second_opinion", "no_filter"
 def run(options: Namespace) -> int:
     config = _request(options)
     policy, pool = config.policy, Pool.load(config.pool)
-    trial, truth = _set_up(options, config, pool) if config.context.data else (None, None)
+    pipeline, truth = _set_up(options, config, pool) if config.context.data else (None, None)
     scans = (item.path for item in truth.items) if truth else ()
     outputs = Outputs([config.context.truth, *config.files, *scans])
 
     # What cannot be written fails before the long work.
-    thresholds = starting_thresholds(config, trial.pipeline) if trial else {}
-    _edited_config(options, config, trial, pool.manifest.default, thresholds)
+    thresholds = starting_thresholds(config, pipeline) if pipeline else {}
+    _edited_config(options, config, pipeline, pool.manifest.default, thresholds)
     if options.html:
         outputs.check_report(options.html)
 
-    results, selection, failure = Results(pool), None, None
-    if trial and truth:
+    selection, choice, failure, content = None, None, None, b""
+    if pipeline and truth:
+        members = pool.ids + [NO_FILTER] * options.no_filter
         with progress_bars() as progress, redirect_stdout(sys.stderr):
-            selection = select(trial, truth, policy, thresholds, progress)
-        results.evaluation, results.more_documents = selection.evaluation, selection.more_documents
-        for error in selection.evaluation.errors:
+            ratings, errors = rate_all(pipeline, members, truth, progress)
+        for error in errors:
             complain(error)
+        selection = select(ratings, pool, policy, thresholds, errors)
     try:
-        if selection and truth:
-            _check(selection, truth, options.write is not None and policy.needs_pages)
-            results.member, results.reason = selection.member, selection.reason
-            results.acceptance, thresholds = selection.acceptance, dict(selection.thresholds)
+        if selection and selection.failure:
+            raise selection.failure
+        if selection and truth and options.write and policy.needs_pages:
+            check_grounds(truth, selection.ratings)
+        if selection:
+            choice, thresholds = (
+                Choice(selection.member, selection.reason),
+                {**selection.thresholds},
+            )
         else:
-            results.member, results.reason, _ = choose(policy, candidates(pool))
+            choice = choose(policy, candidates(pool))
     except FieldFilterError as error:
         failure = error
-        if selection and (copies := selection.acceptance.copies):
-            complain(f"{copies} pages are copies of others, and count once")
-    else:
-        results.config = _edited_config(options, config, trial, results.member, thresholds)
+    if choice:
+        content = _edited_config(options, config, pipeline, choice.id, thresholds)
         if options.write:
-            write_atomically(options.write, results.config)
+            write_atomically(options.write, content)
 
-    summary = None
     with redirect_stdout(sys.stderr):
-        if selection and options.misses:
-            draw_misses(selection, options.misses, outputs)
-        if selection and options.html:
-            summary = review_summary(selection, worst_errors(selection), failure)
-    if options.html:
-        report = pool_report(pool, results.evaluation, results.member, summary)
-        outputs.write_report(options.html, report)
-    print_results(results, options.json, options.write)
+        if selection and pipeline and options.misses:
+            draw_misses(selection, pipeline, options.misses, outputs)
+        if options.html:
+            worst = worst_errors(selection, pipeline) if selection and pipeline else []
+            report = pool_report(
+                pool,
+                selection.evaluation if selection else None,
+                choice.id if choice else None,
+                review_summary(selection, worst, failure) if selection else None,
+                uses_members=not selection or selection.uses_members,
+            )
+            outputs.write_report(options.html, report)
+    if options.json:
+        print_json(pool, selection, choice, content.decode())
+    else:
+        print_results(pool, selection, choice, content.decode(), options.write)
     if failure:
         raise failure
-    return FAILED if results.evaluation and results.evaluation.errors else DONE
-
-
-def _check(selection: Selection, truth: Truth, takes_effect: bool) -> None:
-    if selection.failure:
-        raise selection.failure
-    if takes_effect:
-        check_grounds(truth, selection.tallies)
+    return FAILED if selection and selection.evaluation.errors else DONE
 
 
 def _edited_config(
-    options: Namespace, config: Config, trial: Trial | None, member: str, thresholds: Thresholds
+    options: Namespace, config: Config, pipeline: Pipeline | None, member: str, chosen: Thresholds
 ) -> bytes:
     """What --write writes."""
     target = options.write or options.config
-    rules = config.fields if options.config not in (None, target) and not options.field else None
-    if trial and config.policy.max_error is not None:
-        rated = (compiled.rule for compiled in trial.rules)
-        rules = tuple(replace(rule, min_confidence=thresholds.get(rule.name)) for rule in rated)
-        return with_member(target, member, config.pool, rules, config, chosen_for=trial.pool)
-    return with_member(target, member, config.pool, rules or (), config if trial else None)
+    if pipeline and config.policy.max_error is not None:
+        rules = [replace(r.rule, min_confidence=chosen[r.name]) for r in pipeline.rules]
+        return with_member(target, member, config.pool, rules, config, chosen_for=pipeline.pool)
+    copied = config.fields if options.config not in (None, target) and not options.field else None
+    return with_member(target, member, config.pool, copied or (), config if pipeline else None)
 
 
 def _request(options: Namespace) -> Config:
@@ -140,17 +143,18 @@ def _request(options: Namespace) -> Config:
     return with_field_flags(config, options.config or options.write, fields)
 
 
-def _set_up(options: Namespace, config: Config, pool: Pool) -> tuple[Trial, Truth]:
+def _set_up(options: Namespace, config: Config, pool: Pool) -> tuple[Pipeline, Truth]:
     context, max_error = config.context, config.policy.max_error
     if options.pipeline:
-        own = NamedCallable(options.pipeline).target
+        given = NamedCallable(options.pipeline).target
     else:
-        own = extractor_for(options, context.fields)
-    pipeline = pipeline_for(config, pool, own)
+        given = extractor_for(options, context.fields)
+    pipeline = pipeline_for(config, pool, given)
     if max_error is not None and not pipeline.rules:
         raise UsageError("--max-error writes a table per field: name the pipeline's with --field")
-    trial, truth = prepare(pipeline, context.data, context.truth, no_filter=options.no_filter)
-    for name in (rule.name for rule in trial.rules if rule.name not in truth.names):
-        if max_error is not None:
-            complain(f"{context.truth} has no column {name!r}, so its threshold is untested")
-    return trial, truth
+    truth = read_truth(context.data, context.truth, pipeline.rules)
+    for name in (
+        rule.name for rule in pipeline.rules if max_error and rule.name not in truth.names
+    ):
+        complain(f"{context.truth} has no column {name!r}, so its threshold is untested")
+    return pipeline, truth

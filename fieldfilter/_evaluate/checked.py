@@ -47,6 +47,7 @@ class ReviewColumns:
     def review(self, row: list[str], is_csv: bool) -> Review:
         """Where a spreadsheet has respelled a value, `row` gets back the one that was read."""
         as_read = None if self._as_read is None else AsRead.parse(row[self._as_read])
+        verdict: str | None
         if as_read:
             verdict, audit = as_read.verdict, as_read.audit
             is_changed = self._restore(row, as_read, is_csv)

@@ -1,86 +1,98 @@
-"""Rate the members on documents, and choose one and its thresholds: all that `select` does."""
+"""Choose a member and its thresholds from rated documents: what `select` and `learn` both do."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from fieldfilter._config.policy import Policy
 from fieldfilter._documents.verdict import Thresholds
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._evaluate.acceptance import (
-    Acceptance,
-    MoreDocuments,
-    acceptance,
-    more_documents_needed,
-)
-from fieldfilter._evaluate.evaluate import (
-    Evaluation,
-    candidates,
-    for_rating,
-    run_trials,
-    summarise,
-)
-from fieldfilter._evaluate.policy import choose
-from fieldfilter._evaluate.thresholds import untested_threshold
-from fieldfilter._evaluate.trial import Tally, Trial
-from fieldfilter._evaluate.truth import Item, Truth
-from fieldfilter._types import Progress
+from fieldfilter._evaluate.acceptance import acceptance, value_sample
+from fieldfilter._evaluate.counting import counts_of, names_of, problem_of, sampled, uses_members
+from fieldfilter._evaluate.evaluate import Evaluation, summarise
+from fieldfilter._evaluate.policy import Candidates, Choice, choose
+from fieldfilter._evaluate.rating import Rating
+from fieldfilter._evaluate.statements import Acceptance, MoreDocuments
+from fieldfilter._evaluate.thresholds import TooFewDocuments, more_documents, untested_threshold
+from fieldfilter._evaluate.truth import Truth
+from fieldfilter._pool.pool import Pool
 
 
 @dataclass(frozen=True)
 class Selection:
-    """With a `failure`, the member is the best by F1, and the thresholds are the first ones."""
+    """With a `failure`, the member is the best by F1, and the thresholds stay as they were."""
 
     member: str
     reason: str
-    thresholds: Mapping[str, float]
+    thresholds: Thresholds
     failure: FieldFilterError | None  # why the policy could not choose
-    acceptance: Acceptance  # of that member, at those thresholds
+    acceptance: Acceptance | None  # of that member, at those thresholds; None without a sample
     more_documents: MoreDocuments | None  # None without `max_error`, or where none would help
-    evaluation: Evaluation  # of every member
-    trial: Trial  # as it was run, which with `tallies` leads back to the errors
-    tallies: Sequence[Tally]
+    evaluation: Evaluation  # of every member, at those thresholds
+    uses_members: bool
+    ratings: Sequence[Rating]
 
 
 def select(
-    trial: Trial,
-    truth: Truth,
+    ratings: Sequence[Rating],
+    pool: Pool,
     policy: Policy,
-    thresholds: Thresholds | None = None,
-    progress: Progress | None = None,
+    thresholds: Thresholds,
+    errors: Sequence[str] = (),
 ) -> Selection:
-    """`evaluate.prepare` gives a trial and its truth.
+    """The ratings' members begin with the pool's. `errors` are about what could not be rated.
 
-    `thresholds`, by default those of the rules, stand wherever the policy chooses none.
+    `thresholds` are those in force, and stand wherever the policy chooses none.
     """
-    rules, max_error, ids = [rule.rule for rule in trial.rules], policy.max_error, trial.pool.ids
-    thresholds = dict(trial.pipeline.thresholds if thresholds is None else thresholds)
-    if max_error is not None:
-        thresholds = {rule.name: untested_threshold(max_error) for rule in rules} | thresholds
-    trial = for_rating(trial, max_error, thresholds)
-    items = _counted(truth.items, progress) if progress else truth.items
-    tallies, errors = run_trials(trial, truth, items)
-
-    figures, failure = candidates(trial.pool, tallies), None
+    max_error, failure, more = policy.max_error, None, None
+    if max_error:
+        thresholds = {
+            **dict.fromkeys(names_of(ratings), untested_threshold(max_error)),
+            **thresholds,
+        }
+    figures = candidates(pool, ratings if policy.needs_pages else (), thresholds)
     try:
         choice = choose(policy, figures)
     except FieldFilterError as error:
-        choice, failure = choose(Policy(metric="f1"), figures), error
-    thresholds |= choice.thresholds or {}
-    return Selection(
-        choice.id,
-        choice.reason,
-        thresholds,
-        failure,
-        acceptance(tallies, len(ids), ids.index(choice.id), thresholds, rules, max_error),
-        None if max_error is None else more_documents_needed(tallies, len(ids), max_error),
-        summarise(trial, truth, tallies, errors),
-        trial,
-        tallies,
-    )
+        choice, failure = choose(Policy(metric="f1"), candidates(pool, ratings, thresholds)), error
+        more = error.more if isinstance(error, TooFewDocuments) else None
+    if len(figures.ids) < len(pool.ids):
+        choice = Choice(choice.id, "no member takes part in reading these pages", choice.thresholds)
+    member, thresholds = pool.ids.index(choice.id), {**thresholds, **(choice.thresholds or {})}
+    seen = acceptance(ratings, member, thresholds, max_error, None if failure else figures.problem)
+    if seen and max_error and not failure:
+        sample, groups, weights = sampled(ratings)
+        accepted = value_sample(groups, weights, counts_of(sample, member, thresholds))
+        more = more_documents(accepted, weights.sum(), max_error)
+        more = MoreDocuments(0, 0) if seen.has_a_fair_bound else more
+    evaluation, matters = summarise(ratings, thresholds, errors), uses_members(ratings)
+    return Selection(*choice[:2], thresholds, failure, seen, more, evaluation, matters, ratings)
 
 
-def _counted(items: Sequence[Item], progress: Progress) -> Iterator[Item]:
-    advance = progress("Pages", len(items))
-    for item in items:
-        yield item
-        advance(1)
+def candidates(
+    pool: Pool, ratings: Sequence[Rating] = (), thresholds: Thresholds | None = None
+) -> Candidates:
+    """The members' figures. Where the ratings do not tell them apart, only the default's."""
+    is_all = not ratings or uses_members(ratings)
+    members = [m for m in pool.manifest.members if is_all or m.id == pool.manifest.default]
+    rates = np.array([member.expected for member in members])
+    known = Candidates([member.id for member in members], rates, pool.manifest.digit_share)
+    if not ratings:
+        return known
+    counts = [counts_of(ratings, row, thresholds or {}).sum(axis=0) for row in range(len(rates))]
+    problem = problem_of(ratings, len(rates))
+    return known._replace(counts=np.array(counts), work=problem.work, problem=problem)
+
+
+def check_grounds(truth: Truth, ratings: Sequence[Rating]) -> None:
+    """Refuse to let a choice take effect that says more of a broken reader than of the members."""
+    rated = {(i.path, i.index, i.pages): len(i.fields) for r in ratings for i in r.items}
+    true, lost = sum(len(item.fields) for item in truth.items), len(truth.items) - len(rated)
+    if lost > len(rated) or 2 * sum(rated.values()) < true:
+        raise FieldFilterError(
+            f"no member is set: {lost} of {len(truth.items)} pages or files failed, "
+            f"with {true - sum(rated.values())} of the {true} true values"
+        )
+    if not any(any(judged.right) for rating in ratings for judged in rating.readings):
+        raise FieldFilterError("no member is set: none read any value rightly; check the reader")

@@ -3,8 +3,8 @@
 import numpy as np
 
 from fieldfilter._evaluate.truth import TrueField
+from fieldfilter._pipeline import Pipeline, ReadPage
 from fieldfilter._rules.format import strip_separators
-from fieldfilter._types import FilterResult, PageReading
 
 STAGES = NO_INK, REJECTED, SPLIT_OR_MERGED, MISREAD, REFUSED = (
     "no_ink", "rejected", "split_or_merged", "misread", "refused_by_syntax",
@@ -14,8 +14,11 @@ _DIGIT_HEIGHT = 0.45  # of the field's; shorter ink is a dot, a dash or a speck
 _TWO_LINES = 2.2  # a region so many times the field's height spans lines
 
 
-def where_lost(field: TrueField, result: FilterResult, reading: PageReading | None) -> str:
-    """`reading` is None for a pipeline that hides what it read."""
+def where_lost(field: TrueField, page: ReadPage, pipeline: Pipeline) -> str:
+    """The stage, for a true field that has a box."""
+    if page.reading.zones:  # on a known form, no step comes before the reading
+        return MISREAD
+    result, reading = page.result, None if pipeline.custom else page.reading
     assert field.box is not None
     x, y, width, height = field.box
     boxes = np.array([component.box for component in result.components]).reshape(-1, 4)
@@ -23,10 +26,12 @@ def where_lost(field: TrueField, result: FilterResult, reading: PageReading | No
     high = np.minimum(boxes[:, :2] + boxes[:, 2:], [x + width, y + height])
     across, down = (high - low).clip(0).T
     inside = across * down >= _MOSTLY * boxes[:, 2:].prod(axis=1)
-    own = (down >= _DIGIT_HEIGHT * height) & (inside | (across >= _MOSTLY * min(width, height)))
-    if not own.any():
+    is_digit = (down >= _DIGIT_HEIGHT * height) & (
+        inside | (across >= _MOSTLY * min(width, height))
+    )
+    if not is_digit.any():
         return NO_INK
-    chosen = np.flatnonzero(own & inside if (own & inside).any() else own)
+    chosen = np.flatnonzero(is_digit & inside if (is_digit & inside).any() else is_digit)
     parts = {result.components[index].box: result.components[index] for index in chosen}
 
     # A line's region may be extended, and then takes the place of its pieces.

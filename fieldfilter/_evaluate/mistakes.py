@@ -1,23 +1,22 @@
-"""Go back to the pages on which one member erred, to show a person where and how."""
+"""Go back to a document on which one member missed values, to show a person where and how."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from difflib import SequenceMatcher, get_close_matches
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from functools import cache, lru_cache
 from typing import NamedTuple
 
-from fieldfilter._evaluate.evaluate import pages_of
-from fieldfilter._evaluate.misses import MISREAD, REFUSED, REJECTED
-from fieldfilter._evaluate.trial import Attempt, Trial
-from fieldfilter._evaluate.truth import Item, TrueField, judge
+from fieldfilter._documents.verdict import Thresholds, apply_thresholds
+from fieldfilter._evaluate.misses import MISREAD, REFUSED, REJECTED, where_lost
+from fieldfilter._evaluate.rating import Rating
+from fieldfilter._evaluate.truth import TrueField
 from fieldfilter._io.pages.read import page_at
-from fieldfilter._io.tables import column_key
-from fieldfilter._locate.work import NO_FILTER
+from fieldfilter._locate.work import NO_FILTER, PageWork
+from fieldfilter._pipeline import Pipeline, ReadPage
 from fieldfilter._rules.format import strip_separators
-from fieldfilter._types import Box, Field, FilterResult, enclose, overlap
+from fieldfilter._types import Box, FilterResult, enclose
 
 NOT_FOUND = "not_found"  # a keyed value like which nothing was read
-_ALIKE = 0.6  # the share of its characters that a misread value keeps; difflib's own cut-off
+_MIN_LIKENESS = 0.6  # the share of its characters that a misread value keeps; difflib's cut-off
 
 
 class Miss(NamedTuple):
@@ -27,12 +26,6 @@ class Miss(NamedTuple):
     result: FilterResult
 
 
-class WrongValue(NamedTuple):
-    field: Field
-    keyed: str  # what is labelled there; without boxes, the likest value missed. May be empty
-    attempt: Attempt
-
-
 class _Sighting(NamedTuple):
     page: int
     box: Box
@@ -40,94 +33,68 @@ class _Sighting(NamedTuple):
     zone: str | None = None  # the field's name, where it is a form's zone
 
 
-class ErrorAnalysis:
-    """One member's second run on one item. It holds one page at a time, however long the file."""
+def misses(
+    pipeline: Pipeline, rating: Rating, member: str, thresholds: Thresholds
+) -> Iterator[Miss]:
+    """The true values that were not accepted. Their pages are read again, one at a time."""
+    draft, right, missed = rating.read_by(rating.members.index(member))
+    fields = apply_thresholds(draft.fields, thresholds)
+    found = [field for field, is_right in zip(fields, right, strict=True) if is_right]
+    explained = [strip_separators(field.value) for field in found]
 
-    def __init__(self, trial: Trial, member: str, item: Item) -> None:
-        trial = replace(trial, members=[member])
-        self._trial, self._item = trial, item
-        self._attempt: Callable[[int], Attempt] = lru_cache(1)(
-            lambda index: next(trial.attempts(page_at(item.path, index)))
-        )
-        fields, self._sightings = _read(self._trial, item)
-        right, self._missed = judge(
-            fields, item.fields, trial.rules, item.numbers, once=item.index is None
-        )
-        self._judged = sorted(
-            (pair for pair in zip(fields, right, strict=True) if pair[1] is not None),
-            key=lambda pair: -pair[0].confidence,
-        )
+    @lru_cache(1)
+    def read(index: int, member: str) -> ReadPage:
+        return pipeline.read(PageWork(pipeline.pool, page_at(rating.item.path, index)), member)
 
-    def wrong_values(self, names: Sequence[str]) -> Iterator[WrongValue]:
-        """Of the fields so named, the surest first."""
-        rated = set(map(column_key, names))
-        for field, right in self._judged:
-            if not right and column_key(field.name) in rated:
-                yield WrongValue(field, self._keyed_for(field), self._attempt(field.page))
+    @cache
+    def sightings(member: str) -> list[_Sighting]:
+        return [seen for index in rating.pages for seen in _sightings(read(index, member))]
 
-    def _keyed_for(self, field: Field) -> str:
-        if self._item.numbers and field.box:
-            under = (n for n in sorted(self._item.numbers, key=lambda n: n.box) if n.text)
-            return " ".join(n.text or "" for n in under if overlap(n.box, field.box))
-        values = [
-            true.value for true in self._missed if column_key(true.name) == column_key(field.name)
-        ]
-        return "".join(get_close_matches(field.value, values, n=1, cutoff=0))
-
-    def misses(self) -> Iterator[Miss]:
-        first = self._item.index or min(self._item.pages, default=0)
-        unfiltered = None
-        claimed: list[_Sighting] = []
-        for true in self._missed:
-            if true.box:
-                attempt = self._attempt(first)
-                stage = self._trial.where_lost(true, attempt)
-                yield Miss(true, stage, enclose([true.box]), attempt.result)
-                continue
-            # Without a box, the place is its zone, or that of the reading most like the value.
-            if zone := next((s for s in self._sightings if s.zone == true.name), None):
-                yield Miss(true, MISREAD, zone.box, self._attempt(zone.page).result)
-                continue
-            seen = self._most_alike(true.value, self._sightings, claimed)
-            stage = REFUSED if seen and true.value in seen.text else MISREAD
-            if not seen:
-                if unfiltered is None:
-                    unfiltered = _read(replace(self._trial, members=[NO_FILTER]), self._item)[1]
-                seen = self._most_alike(true.value, unfiltered, claimed)
-                stage = REJECTED if seen else NOT_FOUND
-            claimed += [seen] if seen else []
-            page, box = (seen.page, seen.box) if seen else (first, None)
-            yield Miss(true, stage, box, self._attempt(page).result)
-
-    def _most_alike(
-        self, value: str, sightings: Sequence[_Sighting], claimed: Sequence[_Sighting]
-    ) -> _Sighting | None:
-        """Of equals, one that no other miss has claimed; then the last, a field before its line."""
-        explained = [strip_separators(f.value) for f, right in self._judged if right and f.accepted]
-        best, most = None, (_ALIKE, False)
-        for sighting in sightings:
-            text = sighting.text
-            for other in explained:  # 1914, read rightly, is no misreading of 1918
-                text = text.replace(other, " ", 1)
-            starts = range(max(1, len(text) - len(value) + 1))
-            alike = max(
-                SequenceMatcher(None, value, text[s : s + len(value)]).ratio() for s in starts
-            )
-            if (rank := (alike, sighting not in claimed)) >= most:
-                best, most = sighting, rank
-        return best
+    for field in (field for field in found if not field.accepted):
+        result = read(field.page, member).result
+        yield Miss(TrueField(field.name, field.value), REFUSED, field.box, result)
+    claimed: list[_Sighting | None] = []
+    for true in missed:
+        index = rating.pages[0] if true.page is None else true.page
+        if true.box:
+            page = read(index, member)
+            yield Miss(true, where_lost(true, page, pipeline), enclose([true.box]), page.result)
+            continue
+        # Without a box, the place is its zone, or that of the reading most like the value.
+        seen = next((seen for seen in sightings(member) if seen.zone == true.name), None)
+        seen = seen or _most_alike(true.value, sightings(member), explained, claimed)
+        stage = REFUSED if seen and true.value in seen.text else MISREAD
+        if not seen:
+            seen = _most_alike(true.value, sightings(NO_FILTER), explained, claimed)
+            stage = REJECTED if seen else NOT_FOUND
+        claimed.append(seen)
+        index, box = (seen.page, seen.box) if seen else (index, None)
+        yield Miss(true, stage, box, read(index, member).result)
 
 
-def _read(trial: Trial, item: Item) -> tuple[list[Field], list[_Sighting]]:
-    """The fields, and every text that was read, with its place."""
-    found: list[Field] = []
-    sightings = []
-    for page in pages_of(item):
-        (attempt,) = trial.attempts(page)
-        reading = attempt.reading
-        found += reading.fields
-        texts = [(r.box, text) for r, text in zip(reading.regions, reading.texts, strict=False)]
-        texts += [(field.box, field.value) for field in reading.fields if field.box]
-        sightings += [_Sighting(page.index, box, strip_separators(text)) for box, text in texts]
-        sightings += [_Sighting(page.index, zone.box, "", zone.field) for zone in reading.zones]
-    return found, sightings
+def _sightings(page: ReadPage) -> list[_Sighting]:
+    """Every text that was read, with its place."""
+    reading, index = page.reading, page.record.index
+    texts = [(r.box, text) for r, text in zip(reading.regions, reading.texts, strict=False)]
+    texts += [(field.box, field.value) for field in reading.fields if field.box]
+    zones = [_Sighting(index, zone.box, "", zone.field) for zone in reading.zones]
+    return [_Sighting(index, box, strip_separators(text)) for box, text in texts] + zones
+
+
+def _most_alike(
+    value: str,
+    sightings: Sequence[_Sighting],
+    explained: Sequence[str],
+    claimed: Sequence[_Sighting | None],
+) -> _Sighting | None:
+    """Of equals, one that no other miss has claimed; then the last, a field before its line."""
+    best, best_rank = None, (_MIN_LIKENESS, False)
+    for sighting in sightings:
+        text = sighting.text
+        for other in explained:  # 1914, read rightly, is no misreading of 1918
+            text = text.replace(other, " ", 1)
+        starts = range(max(1, len(text) - len(value) + 1))
+        alike = max(SequenceMatcher(None, value, text[s : s + len(value)]).ratio() for s in starts)
+        if (rank := (alike, sighting not in claimed)) >= best_rank:
+            best, best_rank = sighting, rank
+    return best

@@ -8,7 +8,8 @@ import numpy as np
 from fieldfilter._config.policy import Policy
 from fieldfilter._errors import FieldFilterError, UsageError, suggestion
 from fieldfilter._evaluate.metrics import NEAR_ENOUGH, f_measure, precision, recall
-from fieldfilter._evaluate.thresholds import ThresholdProblem, choose_point, percent
+from fieldfilter._evaluate.statements import percent
+from fieldfilter._evaluate.thresholds import ThresholdProblem, choose_point
 
 
 class Candidates(NamedTuple):
@@ -98,5 +99,5 @@ def _choose_within(max_error: float, candidates: Candidates) -> Choice:
         candidates.ids[member],
         f"the cheapest member within {NEAR_ENOUGH:.0%} of the most values accepted at an error of "
         f"{percent(max_error)}",
-        dict(zip(candidates.problem.names, thresholds.tolist(), strict=True)),
+        thresholds,
     )

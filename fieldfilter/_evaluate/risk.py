@@ -1,7 +1,6 @@
-"""The error among accepted fields: what was seen, and how much worse it may really be."""
+"""The error in a sample of the mail: what was seen, and how much worse it may really be."""
 
 import math
-from collections.abc import Iterable, Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -12,43 +11,27 @@ _Z = NormalDist().inv_cdf(LEVEL)
 _GROWTH_STEP = 1.02
 
 
-class Outcomes(NamedTuple):
-    """What a pipeline found on keyed pages. Each array has a row per value found by a member."""
+class Sample(NamedTuple):
+    """What was accepted, be it values or documents. Each array has a row for each document."""
 
-    member: np.ndarray  # its index
-    field: np.ndarray  # its index
-    group: np.ndarray  # the index of its writer, or document: errors within one go together
-    confidence: np.ndarray
-    right: np.ndarray
-    eligible: np.ndarray  # false where the pipeline refuses it at any threshold
-
-    @classmethod
-    def of(cls, rows: Sequence[tuple[int, int, int, float, bool, bool]]) -> "Outcomes":
-        table = np.array(rows, float).reshape(-1, len(cls._fields)).T
-        member, field, group = table[:3].astype(np.int32)
-        return cls(member, field, group, table[3].copy(), *table[4:].astype(bool))
-
-    @classmethod
-    def joined(cls, parts: Iterable["Outcomes"]) -> "Outcomes":
-        return cls(*map(np.concatenate, zip(cls.of([]), *parts, strict=True)))
-
-    def where(self, rows: np.ndarray) -> "Outcomes":
-        return Outcomes(*(column[rows] for column in self))
-
-    def accepted_by(self, member: int, thresholds: np.ndarray) -> "Outcomes":
-        """One member's rows that reach their field's threshold."""
-        sure = self.confidence >= thresholds[self.field]
-        return self.where((self.member == member) & self.eligible & sure)
+    group: np.ndarray  # the index of its writer, or its own: errors within a group go together
+    weight: np.ndarray  # the inverse of its probability of being checked, scaled to at most 1
+    accepted: np.ndarray
+    wrong: np.ndarray
 
     @property
     def error(self) -> float:
-        return float(np.mean(~self.right)) if len(self.right) else 0.0
+        return ratio(self.weight @ self.wrong, self.weight @ self.accepted)
 
 
-def expected_error(wrong: np.ndarray | int, accepted: np.ndarray | int) -> np.ndarray:
-    """The error had the next field been wrong, as conformal risk control counts it.
+def ratio(part: np.ndarray | float, whole: np.ndarray | float) -> float:
+    return float(part / whole) if whole else 0.0
 
-    That one field pays for having put the threshold just short of an error.
+
+def expected_error(wrong: np.ndarray | float, accepted: np.ndarray | float) -> np.ndarray:
+    """The error had the next value been wrong, as conformal risk control counts it.
+
+    That one value pays for having put the threshold just short of an error.
 
     >>> float(expected_error(wrong=0, accepted=99))
     0.01
@@ -56,55 +39,49 @@ def expected_error(wrong: np.ndarray | int, accepted: np.ndarray | int) -> np.nd
     return np.asarray((np.asarray(wrong) + 1) / (np.asarray(accepted) + 1))
 
 
-def error_bound(accepted: Outcomes) -> float:
+def error_bound(sample: Sample) -> float:
     """What the error of as much mail again stays under, with probability `LEVEL`.
 
-    It is Fay and Feuer's gamma limit, in which a group with k errors is one event of weight k.
-    The limit adds one event that was not seen: here a group that is wholly wrong.
+    It is Fay and Feuer's gamma limit, in which a group's weighted errors are one event. The limit
+    adds one event that was not seen: here a group of full weight that is wholly wrong.
     """
-    sizes, errors = _by_group(accepted)
-    return _upper_limit(sizes.sum(), errors.sum(), errors @ errors, _usual_size(sizes))
+    return _upper_limit(*_moments(sample))
 
 
-def least_error(accepted: Outcomes) -> float:
+def least_error(sample: Sample) -> float:
     """What the long-run error is above, with probability `LEVEL`: the lower gamma limit."""
-    sizes, errors = _by_group(accepted)
-    if not errors.any():
-        return 0.0
-    return _gamma_quantile(errors.sum(), errors @ errors, -_Z) / float(sizes.sum())
+    accepted, wrong, variance, _ = _moments(sample)
+    return _gamma_quantile(wrong, variance, -_Z) / accepted if wrong else 0.0
 
 
-def growth_for_bound(accepted: Outcomes, error: float, goal: float) -> float:
+def growth_for_bound(sample: Sample, error: float, goal: float) -> float:
     """How many times as many groups like these bring the bound down to `goal`.
 
     They are taken to err at the rate `error`, under `goal`, and in clusters like those seen.
     """
-    sizes, errors = _by_group(accepted)
-    cluster = errors @ errors / errors.sum() if errors.any() else 1.0
-    values, unseen = max(sizes.sum(), 1.0), max(_usual_size(sizes), 1.0)
-    growth = 1.0
-    while True:
-        wrong = error * growth * values
-        if _upper_limit(growth * values, wrong, cluster * wrong, unseen) <= goal:
-            return growth
-        growth *= _GROWTH_STEP
+    accepted, wrong, variance, unseen = _moments(sample)
+    cluster, accepted = max(1, ratio(variance, wrong)), accepted or 1.0
+    values = accepted
+    while _upper_limit(values, error * values, cluster * error * values, unseen) > goal:
+        values *= _GROWTH_STEP
+    return values / accepted
 
 
-def _by_group(accepted: Outcomes) -> tuple[np.ndarray, np.ndarray]:
-    """Each group's number of values, and of errors."""
-    return np.bincount(accepted.group).astype(float), np.bincount(accepted.group, ~accepted.right)
+def _moments(sample: Sample) -> tuple[float, float, float, float]:
+    """The weighted sums of accepted and wrong, the latter's variance, and the unseen group's size.
+
+    That size is the sample's design effect: the size of the group that an average value is in.
+    """
+    group, weight, accepted, wrong = sample
+    sizes, errors = np.bincount(group, weight * accepted), np.bincount(group, weight * wrong)
+    unseen = max(1.0, ratio(sizes @ sizes, weight**2 @ accepted))
+    return float(sizes.sum()), float(errors.sum()), float(errors @ errors), unseen
 
 
-def _usual_size(sizes: np.ndarray) -> float:
-    """The mean, over the values, of the size of their group: large groups weigh more."""
-    return float(sizes @ sizes / max(sizes.sum(), 1))
-
-
-def _upper_limit(values: float, wrong: float, variance: float, unseen: float) -> float:
-    if not values:
-        return 1.0
+def _upper_limit(accepted: float, wrong: float, variance: float, unseen: float) -> float:
     # The next batch is as much a matter of luck as this one, which doubles the variance.
-    return min(1.0, _gamma_quantile(wrong + unseen, 2 * (variance + unseen**2), _Z) / float(values))
+    limit = _gamma_quantile(wrong + unseen, 2 * (variance + unseen**2), _Z)
+    return limit / max(accepted, limit)
 
 
 def _gamma_quantile(mean: float, variance: float, z: float) -> float:

@@ -10,124 +10,127 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fieldfilter._documents.verdict import LIKELY, MIN_CONFIDENCE, Thresholds
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._evaluate.metrics import NEAR_ENOUGH
-from fieldfilter._evaluate.risk import Outcomes, error_bound, expected_error, growth_for_bound
+from fieldfilter._evaluate.risk import Sample, expected_error, growth_for_bound
+from fieldfilter._evaluate.statements import FAIR_BOUND, NO_SAMPLE, MoreDocuments, percent
 
-LOWEST = 0.5  # a value that is more likely wrong than right is never accepted
 _STEPS_PER_DECADE = 20
-_DOUBTS = (1 - LOWEST) * 10 ** -np.arange(0, 6, 1 / _STEPS_PER_DECADE)
+_DOUBTS = (1 - LIKELY) * 10 ** -np.arange(0, 6, 1 / _STEPS_PER_DECADE)
 # The thresholds that are tried, rising. They have few digits, since people read them in a config.
 LADDER = np.array([round(1 - float(f"{doubt:.2g}"), 9) for doubt in _DOUBTS] + [1.0])
 _PRIOR_ERRORS = 4  # a field needs about as many errors of its own to weigh as much as the rest
 _FOLDS = 10
-# The thresholds aim the error at the target, so no number of pages brings the bound down to it.
-FAIR_BOUND = 2  # times the target
+
+# A value that a member found, or a zone that it read as empty: what a threshold decides on.
+OUTCOME = np.dtype(
+    {
+        "names": ["member", "group", "weight", "field", "confidence", "right", "is_value"],
+        "formats": [int, int, float, int, float, bool, bool],
+    }
+)
 
 
 class ThresholdProblem(NamedTuple):
-    outcomes: Outcomes
+    outcomes: np.ndarray  # of `OUTCOME`
     names: Sequence[str]  # of the fields
     work: np.ndarray  # (members,) what each costs the rest of the pipeline
-    pages: int
+    documents: np.ndarray  # (groups,) the sum of the weights of each one's documents
 
 
 class OperatingPoint(NamedTuple):
     member: int
-    thresholds: np.ndarray  # (fields,)
+    thresholds: Thresholds
 
 
-class Growth(NamedTuple):
-    """How many times as much mail of the same kind a target needs; 1 where there is enough."""
+class TooFewDocuments(FieldFilterError):
+    """The target may well be within reach, but these documents cannot show it."""
 
-    for_thresholds: float  # at the least
-    for_bound: float  # of `FAIR_BOUND` times the target
-
-
-class TooFewPages(FieldFilterError):
-    """The target may well be within reach, but these pages cannot show it."""
-
-    def __init__(self, message: str, growth: Growth | None = None) -> None:
-        super().__init__(message)
-        self.growth = growth
+    def __init__(self, message: str, more: MoreDocuments | None = None) -> None:
+        super().__init__(f"{message}. {more}" if more else message)
+        self.more = more
 
 
 def choose_point(
     problem: ThresholdProblem, max_error: float, member: int | None = None
 ) -> OperatingPoint:
-    """The point that accepts the most right values, with an expected error within `max_error`.
+    """The point that gets the most right, with an expected error within `max_error`.
 
     Of members that come within `NEAR_ENOUGH` of it, the cheapest wins; or `member` is the only one
     tried. Raises, with the reason, if no point will do.
     """
-    steps, accepted, wrong = _sweep(problem)
+    if not problem.documents.any():
+        raise TooFewDocuments(NO_SAMPLE)
+    outcomes = problem.outcomes[problem.outcomes["confidence"] >= LIKELY]
     if member is not None:
-        others = np.arange(len(problem.work)) != member
-        accepted[others] = wrong[others] = 0
-    right = np.where(expected_error(wrong, accepted) <= max_error, accepted - wrong, 0)
+        outcomes = outcomes[outcomes["member"] == member]
+    problem = problem._replace(outcomes=outcomes)
+    steps, accepted, wrong, right = _sweep(problem)
+    right = np.where(expected_error(wrong, accepted) <= max_error, right.round(9), 0)
     if not right.any():
         raise _out_of_reach(problem, steps, accepted, wrong, max_error)
     most = right.max(axis=1)
     best = int(np.lexsort((-most, problem.work, most < (1 - NEAR_ENOUGH) * most.max()))[0])
     strictest = np.flatnonzero(right[best] == most[best])[-1]
-    return OperatingPoint(best, LADDER[steps[best, :, strictest]])
+    thresholds = LADDER[steps[best, :, strictest]].tolist()
+    return OperatingPoint(best, dict(zip(problem.names, thresholds, strict=True)))
 
 
-def bound_after_choosing(
+def points_left_out(
     problem: ThresholdProblem, max_error: float, point: OperatingPoint
-) -> float:
-    """The one-sided bound of a point that `choose_point` found on these same outcomes.
-
-    The point was picked for looking good here. So the choice is made again with each tenth of the
-    groups left out, and judged on that tenth; the worse of the two bounds stands.
-    """
-    outcomes = problem.outcomes
-    fold = np.unique(outcomes.group, return_inverse=True)[1] % _FOLDS
-    unseen = []
-    for left_out in np.unique(fold):
+) -> list[OperatingPoint]:
+    """For each group, the point that is chosen without it and the rest of its tenth."""
+    groups, outcomes, points = len(problem.documents), problem.outcomes, []
+    for fold in range(min(groups, _FOLDS)):
+        rest = problem._replace(outcomes=outcomes[outcomes["group"] % _FOLDS != fold])
         try:
-            again = choose_point(
-                problem._replace(outcomes=outcomes.where(fold != left_out)), max_error
-            )
+            points.append(choose_point(rest, max_error))
         except FieldFilterError:
-            again = point
-        unseen.append(outcomes.where(fold == left_out).accepted_by(*again))
-    return max(error_bound(outcomes.accepted_by(*point)), error_bound(Outcomes.joined(unseen)))
+            points.append(point)
+    return [points[group % _FOLDS] for group in range(groups)]
 
 
 def untested_threshold(max_error: float) -> float:
-    """The one that holds the error without any pages, as long as confidence is a probability."""
-    return max(LOWEST, round(1 - max_error, 12))
+    """The one that holds the error without any sample, as long as confidence is a probability."""
+    return max(MIN_CONFIDENCE, round(1 - max_error, 12))
 
 
-def growth_for_a_fair_bound(accepted: Outcomes, max_error: float) -> float:
-    error = min(max_error, float(expected_error(int(np.sum(~accepted.right)), len(accepted.right))))
-    return growth_for_bound(accepted, error, FAIR_BOUND * max_error)
+def more_documents(
+    sample: Sample, documents: float, max_error: float, for_thresholds: float = 1
+) -> MoreDocuments:
+    """What a fair bound needs, where thresholds need `for_thresholds` times the `documents`."""
+    seen = expected_error(sample.weight @ sample.wrong, sample.weight @ sample.accepted)
+    growth = growth_for_bound(sample, min(max_error, float(seen)), FAIR_BOUND * max_error)
+    more = (documents * (times - 1) for times in (for_thresholds, max(growth, for_thresholds)))
+    return MoreDocuments.about(*more)
 
 
-def _sweep(problem: ThresholdProblem) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _step_reached(outcomes: np.ndarray) -> np.ndarray:
+    return np.searchsorted(LADDER, outcomes["confidence"], side="right") - 1
+
+
+def _sweep(problem: ThresholdProblem) -> tuple[np.ndarray, ...]:
     """At each level of strictness: the fields' steps on the ladder, and what they let through.
 
-    The shapes are (members, fields, levels), then (members, levels) accepted and wrong.
+    The shapes are (members, fields, levels), then (members, levels) accepted, wrong and right.
+    A zone that is rightly read as empty is worth accepting, but does not dilute the error.
     """
     outcomes = problem.outcomes
-    outcomes = outcomes.where(outcomes.eligible & (outcomes.confidence >= LOWEST))
     shape = len(problem.work), len(problem.names), len(LADDER)
-    reached = np.searchsorted(LADDER, outcomes.confidence, side="right") - 1
-    cells = np.ravel_multi_index((outcomes.member, outcomes.field, reached), shape)
-    found, wrong, doubt = (
-        np.bincount(cells, weights, math.prod(shape)).reshape(shape)
-        for weights in (None, ~outcomes.right, (1 - outcomes.confidence).clip(_DOUBTS[-1]))
+    cells = np.ravel_multi_index(
+        (outcomes["member"], outcomes["field"], _step_reached(outcomes)), shape
+    )
+    is_right, doubts = outcomes["right"], (1 - outcomes["confidence"]).clip(_DOUBTS[-1])
+    accepted, wrong, right, doubt = (
+        np.bincount(cells, outcomes["weight"] * counted, math.prod(shape)).reshape(shape)
+        for counted in (outcomes["is_value"] | ~is_right, ~is_right, is_right, doubts)
     )
     shifts = _shifts(wrong.sum(axis=2), doubt.sum(axis=2))
     levels = np.arange(-shifts.max(), len(LADDER) - shifts.min())
     steps = (levels + shifts[:, :, None]).clip(0, len(LADDER) - 1)
-
-    def let_through(counts: np.ndarray) -> np.ndarray:
-        at_or_above = counts[..., ::-1].cumsum(axis=2)[..., ::-1]
-        return np.asarray(np.take_along_axis(at_or_above, steps, axis=2).sum(axis=1))
-
-    return steps, let_through(found), let_through(wrong)
+    at_or_above = (n[..., ::-1].cumsum(axis=2)[..., ::-1] for n in (accepted, wrong, right))
+    return steps, *(np.take_along_axis(n, steps, axis=2).sum(axis=1) for n in at_or_above)
 
 
 def _shifts(wrong: np.ndarray, doubt: np.ndarray) -> np.ndarray:
@@ -149,49 +152,29 @@ def _out_of_reach(
     wrong: np.ndarray,
     max_error: float,
 ) -> FieldFilterError:
-    target, pages = f"an error of {percent(max_error)}", problem.pages
-    right = accepted - wrong
+    target, right = f"an error of {percent(max_error)}", accepted - wrong
     if not right.any():
-        return TooFewPages(f"nothing holds {target}: no value on {pages} pages was read rightly")
-    # A few faultless values at the very top would make any target look a matter of more pages.
+        return TooFewDocuments(f"nothing holds {target}: no value was read rightly")
+    # A few faultless values at the very top would make any target look a matter of more mail.
     members, levels = np.nonzero(right >= right.max() / 2)
-    accepted, error = accepted[members, levels], (wrong / accepted.clip(1))[members, levels]
-
-    def growth(point: int, least: float) -> Growth:
-        thresholds = LADDER[steps[members[point], :, levels[point]]]
-        own = problem.outcomes.accepted_by(members[point], thresholds)
-        return Growth(float(least), max(float(least), growth_for_a_fair_bound(own, max_error)))
-
-    if len(within := np.flatnonzero(error < max_error)):
+    accepted, wrong = accepted[members, levels], wrong[members, levels]
+    error = wrong / accepted
+    if error.min() < max_error:
         # This solves `expected_error` for the number of values.
-        factors = (1 - max_error) / (max_error - error[within]) / accepted[within]
-        needed = growth(within[factors.argmin()], factors.min())
-        return TooFewPages(
-            f"{pages} {'page is' if pages == 1 else 'pages are'} too few to hold {target}: about "
-            f"{about(pages * needed.for_thresholds)} like them are needed at the least, and "
-            f"{about(pages * needed.for_bound)} for a bound near twice that error",
-            needed,
+        growth = (1 - max_error) / (max_error * accepted - wrong).clip(1e-12)
+        best, message = growth.argmin(), f"too few documents are checked to hold {target}"
+    else:
+        growth = (error + 1 / accepted) / max_error  # should all further values be right
+        best = error.argmin()
+        message = (
+            f"no threshold holds {target}: at best {percent(error[best])} of the accepted values "
+            "are wrong. Mistakes in the keyed values count too"
         )
-    best = int(error.argmin())
-    message = (
-        f"no threshold holds {target} on {pages} pages: at best {percent(error[best])} of "
-        f"{accepted[best]:.0f} accepted values are wrong. Mistakes in the keyed values count too"
-    )
-    if accepted.max() * max_error >= 1:
-        return FieldFilterError(message)
-    # The errors seen must be outweighed, should all further values be right.
-    needed = growth(best, (error[best] + 1 / accepted[best]) / max_error)
-    return TooFewPages(
-        f"{message}, and the pages are too few: about {about(pages * needed.for_bound)} are needed",
-        needed,
-    )
-
-
-def percent(share: float) -> str:
-    return f"{100 * share:.3g}%"
-
-
-def about(count: float) -> int:
-    """Rounded up to two significant digits."""
-    unit = 10 ** math.floor(math.log10(max(count, 10)) - 1)
-    return int(math.ceil(count / unit - 1e-9) * unit)
+        if accepted.max() * max_error >= 1:
+            return FieldFilterError(message)
+    found = problem.outcomes[problem.outcomes["member"] == members[best]]
+    found = found[_step_reached(found) >= steps[members[best], found["field"], levels[best]]]
+    is_wrong = ~found["right"]
+    sample = Sample(found["group"], found["weight"], found["is_value"] | is_wrong, is_wrong)
+    more = more_documents(sample, problem.documents.sum(), max_error, growth[best])
+    return TooFewDocuments(message, more)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._evaluate.keyed import read_keyed
+from fieldfilter._evaluate.keyed import KeyedScan, read_keyed
 from fieldfilter._io.datasets.coco import NO_TEXT, LabelledPage, read_coco
 from fieldfilter._io.datasets.numbers import Number
 from fieldfilter._io.pages.read import find_scans
@@ -26,6 +26,7 @@ class TrueField(NamedTuple):
     name: str
     value: str
     box: Sequence[float] | None = None
+    page: int | None = None  # known once it is rated, where the truth is about that page
 
 
 @dataclass(frozen=True)
@@ -80,14 +81,14 @@ def judge(
     right: list[bool | None] = [None] * len(found)
     missed, seen = dict(enumerate(true)), set()
     for index, field in sorted(enumerate(found), key=lambda f: (-f[1].accepted, -f[1].confidence)):
-        own = key(field)
-        if once and own in seen:
+        found_key = key(field)
+        if once and found_key in seen:
             continue
-        seen.add(own)
-        claim = next((place for place in unclaimed[own] if _is_at(field, true[place])), None)
+        seen.add(found_key)
+        claim = next((place for place in unclaimed[found_key] if _is_at(field, true[place])), None)
         if claim is not None:
             right[index] = True
-            unclaimed[own].remove(claim)
+            unclaimed[found_key].remove(claim)
             if field.accepted:
                 del missed[claim]
         elif not _labels_are_silent(field, numbers):
@@ -127,22 +128,29 @@ def read_truth(
     """From the COCO labels of `data`, or from a keyed `table` about its scans."""
     if table is None:
         rules = rules or parse_fields(None)
-        items = labelled_items(read_coco(data), rules)
-        texts = [number.text for item in items for number in item.numbers]
+        truth = Truth([rule.name for rule in rules], labelled_items(read_coco(data), rules), [])
+        texts = [number.text for item in truth.items for number in item.numbers]
         if texts and not any(texts):
             raise FieldFilterError(f"{', '.join(map(str, data))}: {NO_TEXT}")
-        return Truth([rule.name for rule in rules], items, [])
-    if missing := [path for path in map(Path, data) if not path.exists()]:
-        raise FieldFilterError(f"{missing[0]}: no such file or folder")
-    keyed = read_keyed(table, find_scans(map(Path, data)), rules, data)
-    items = []
-    for scan in keyed.scans:
-        fields = true_fields(scan.values, rules or ())
-        if scan.index is None:  # in a document, a value counts once
-            fields = list(dict.fromkeys(fields))
-        items.append(Item(scan.path, scan.index, fields, scan.writer, (), scan.pages, scan.weight))
-    errors = [f"{table}: {name!r} is not among the scans" for name in keyed.unmatched]
-    return Truth(keyed.fields, items, errors)
+    else:
+        if missing := [path for path in map(Path, data) if not path.exists()]:
+            raise FieldFilterError(f"{missing[0]}: no such file or folder")
+        keyed = read_keyed(table, find_scans(map(Path, data)), rules or None, data)
+        errors = [f"{table}: {name!r} is not among the scans" for name in keyed.unmatched]
+        truth = Truth(keyed.fields, [keyed_item(scan, rules or ()) for scan in keyed.scans], errors)
+    if not any(item.fields for item in truth.items):
+        raise FieldFilterError(
+            f"{table or ', '.join(map(str, data))}: no true value for {', '.join(truth.names)}; "
+            "do the labels have text, and is it these fields that they hold?"
+        )
+    return truth
+
+
+def keyed_item(scan: KeyedScan, rules: Sequence[CompiledRule]) -> Item:
+    fields = true_fields(scan.values, rules)
+    if scan.index is None:  # in a document, a value counts once
+        fields = list(dict.fromkeys(fields))
+    return Item(scan.path, scan.index, fields, scan.writer, (), scan.pages, scan.weight)
 
 
 def labelled_items(pages: Sequence[LabelledPage], rules: Sequence[CompiledRule]) -> list[Item]:

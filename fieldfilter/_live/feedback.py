@@ -12,7 +12,7 @@ from fieldfilter._types import FilterResult, Page
 KeyedValues = Mapping[str, str | Iterable[str] | None]
 PagesLike = PageLike | FilterResult | Iterable[PageLike | FilterResult]
 
-_MOST_WAITING_BYTES = 2**29
+_MAX_WAITING_BYTES = 2**29
 
 
 class Feedback(NamedTuple):
@@ -41,9 +41,9 @@ def feedback_of(document: PagesLike, truth: KeyedValues) -> Feedback:
     size = 0
     for page in _pages(document):
         size += page.image.nbytes
-        if pages and size > _MOST_WAITING_BYTES:
+        if pages and size > _MAX_WAITING_BYTES:
             raise FieldFilterError(
-                f"the document has over {_MOST_WAITING_BYTES // 2**20} MB of pixels; "
+                f"the document has over {_MAX_WAITING_BYTES // 2**20} MB of pixels; "
                 "hand it over page by page"
             )
         pages.append(page)
@@ -64,7 +64,7 @@ def enqueue(waiting: deque[Feedback], keyed: Feedback) -> int:
     """Add a document to those that wait to be rated. Returns how many old ones had to go."""
     waiting.append(keyed)
     size, dropped = sum(other.size for other in waiting), 0
-    while len(waiting) > 1 and size > _MOST_WAITING_BYTES:
+    while len(waiting) > 1 and size > _MAX_WAITING_BYTES:
         size -= waiting.popleft().size
         dropped += 1
     return dropped

@@ -10,11 +10,12 @@ from fieldfilter._config.config import Config, reader_mark
 from fieldfilter._config.policy import Policy
 from fieldfilter._documents.verdict import MIN_CONFIDENCE
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._evaluate.evaluate import candidates, for_rating, prepare, run_trials
-from fieldfilter._evaluate.grounds import check_grounds
+from fieldfilter._evaluate.choosing import candidates, check_grounds
 from fieldfilter._evaluate.policy import Choice, choose
-from fieldfilter._evaluate.thresholds import percent, untested_threshold
-from fieldfilter._evaluate.trial import Tally, Trial
+from fieldfilter._evaluate.rating import Rating, rate_all
+from fieldfilter._evaluate.statements import percent
+from fieldfilter._evaluate.thresholds import untested_threshold
+from fieldfilter._evaluate.truth import read_truth
 from fieldfilter._live.active import Active
 from fieldfilter._live.preparation import checksum, pipeline_for
 from fieldfilter._pipeline import Pipeline
@@ -28,8 +29,7 @@ log = logging.getLogger("fieldfilter")
 class Plan:
     active: Active  # loaded, verified and warm
     config: Config
-    trial: Trial | None  # rates feedback, under a policy that learns from it
-    tallies: Sequence[Tally] = field(default=(), repr=False)
+    ratings: Sequence[Rating] = field(default=(), repr=False)  # of the [context]
 
     def rates_as(self, other: "Plan") -> bool:
         """Whether a page's ratings mean the same under both. A list's upkeep hardly moves them."""
@@ -38,7 +38,6 @@ class Plan:
                 plan.active.pool.fingerprint,
                 plan.active.declared,
                 [plan.active.checksums[image] for image in plan.config.images],
-                plan.config.policy.max_error is None and plan.active.thresholds,
             )
             for plan in (self, other)
         )
@@ -63,16 +62,13 @@ def make_plan(
         checksums = {file: checksum(file) for file in config.files}  # before they are loaded
         pipeline = pipeline_for(config, pool, given, serving, checksums)
         thresholds = starting_thresholds(config, pipeline)
-        trial, tallies = None, []
-        if policy.needs_pages:
-            trial = for_rating(Trial(pipeline, pool.ids), policy.max_error, thresholds)
-            if config.context.data:
-                tallies = _rate(trial, config, still_wanted)
+        has_pages = policy.needs_pages and config.context.data
+        ratings = _rate(pipeline, config, still_wanted) if has_pages else []
         if policy == Policy():
             choice = Choice(pool.manifest.default, "the pool's default")
-        elif tallies or not policy.needs_pages:
+        elif ratings or not policy.needs_pages:
             policy = replace(policy, member=policy.member and pool.resolve(policy.member))
-            choice = choose(policy, candidates(pool, tallies))
+            choice = choose(policy, candidates(pool, ratings, thresholds))
         else:
             choice = _until_feedback(policy, pool, serving)
         pool.warm(choice.id)
@@ -81,7 +77,7 @@ def make_plan(
     thresholds |= choice.thresholds or {}
     default = untested_threshold(policy.max_error) if policy.max_error else MIN_CONFIDENCE
     active = Active(pipeline, choice.id, choice.reason, thresholds, default, checksums)
-    return Plan(active, config, trial, tallies)
+    return Plan(active, config, ratings)
 
 
 def starting_thresholds(config: Config, pipeline: Pipeline) -> dict[str, float]:
@@ -104,13 +100,14 @@ def starting_thresholds(config: Config, pipeline: Pipeline) -> dict[str, float]:
     return {rule.name: untested for rule in pipeline.rules} | thresholds
 
 
-def _rate(trial: Trial, config: Config, still_wanted: Callable[[], bool]) -> list[Tally]:
-    _, truth = prepare(trial.pipeline, config.context.data, config.context.truth)
-    tallies, errors = run_trials(trial, truth, takewhile(lambda _: still_wanted(), truth.items))
+def _rate(pipeline: Pipeline, config: Config, still_wanted: Callable[[], bool]) -> list[Rating]:
+    truth = read_truth(config.context.data, config.context.truth, pipeline.rules)
+    items = takewhile(lambda _: still_wanted(), truth.items)
+    ratings, errors = rate_all(pipeline, pipeline.pool.ids, truth, items=items)
     for error in errors:
         log.warning("%s", error)
-    check_grounds(truth, tallies)
-    return tallies
+    check_grounds(truth, ratings)
+    return ratings
 
 
 def _until_feedback(policy: Policy, pool: Pool, serving: Active | None) -> Choice:

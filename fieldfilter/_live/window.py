@@ -2,29 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from fieldfilter._config.policy import Policy
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._evaluate.acceptance import point_of
-from fieldfilter._evaluate.evaluate import candidates, problem_of
-from fieldfilter._evaluate.metrics import NEAR_ENOUGH, resampled_sums
+from fieldfilter._evaluate.acceptance import acceptance, value_sample
+from fieldfilter._evaluate.choosing import candidates
+from fieldfilter._evaluate.counting import counts_of, names_of, problem_of, sampled
+from fieldfilter._evaluate.metrics import NEAR_ENOUGH, is_worse
 from fieldfilter._evaluate.policy import choose, metric_of, shortfall
-from fieldfilter._evaluate.risk import expected_error, least_error
+from fieldfilter._evaluate.rating import Rating
+from fieldfilter._evaluate.risk import Sample, expected_error, least_error
+from fieldfilter._evaluate.statements import Acceptance, percent
 from fieldfilter._evaluate.thresholds import (
     OperatingPoint,
     ThresholdProblem,
     choose_point,
-    percent,
     untested_threshold,
 )
-from fieldfilter._evaluate.trial import Tally
 from fieldfilter._live.active import Active
 
-_FEWEST_DOCUMENTS = 5  # before the first swap, and between two
-_CONFIDENCE = 0.99  # strict, because the test is repeated after every document
+_MIN_DOCUMENTS = 5  # before the first swap, and between two
+_LEVEL = 0.99  # strict, because the test is repeated after every document
 
 
 class Proposal(NamedTuple):
@@ -34,17 +36,14 @@ class Proposal(NamedTuple):
 
 @dataclass(frozen=True)
 class Window:
-    tallies: tuple[Tally, ...] = ()
+    ratings: tuple[Rating, ...] = ()
     since_swap: int = 0
 
-    def with_document(self, tally: Tally, size: int) -> "Window":
-        return Window((*self.tallies, tally)[-size:], self.since_swap + 1)
-
-    def after_swap(self) -> "Window":
-        return replace(self, since_swap=0)
+    def with_documents(self, ratings: Sequence[Rating], size: int) -> "Window":
+        return Window((*self.ratings, *ratings)[-size:], self.since_swap + len(ratings))
 
     def proposal(self, policy: Policy, active: Active, member_held: bool) -> Proposal | None:
-        if self.since_swap < _FEWEST_DOCUMENTS:
+        if self.since_swap < _MIN_DOCUMENTS:
             return None
         if policy.max_error is None:
             return None if member_held else self._better_by_metric(policy, active)
@@ -52,121 +51,113 @@ class Window:
         return better or self.better_thresholds(policy.max_error, active)
 
     def _better_by_metric(self, policy: Policy, active: Active) -> Proposal | None:
-        """The policy's choice on these pages, if it beats the active member beyond noise."""
-        pool = active.pool
+        """The policy's choice on these documents, if it beats the active member beyond noise."""
+        member, thresholds = self._point(active)
         try:
-            choice = choose(policy, candidates(pool, self.tallies))
+            choice = choose(policy, candidates(active.pool, self.ratings, thresholds))
         except FieldFilterError:
             return None  # no member meets the floors, so none is a cure
-        pair = [pool.ids.index(active.member), pool.ids.index(choice.id)]
-        counts = np.array([tally.counts[pair].sum(axis=1) for tally in self.tallies])
-        old, new = metric_of(policy, counts.sum(axis=0))
-        resampled = resampled_sums(counts)
-        if shortfall(policy, counts.sum(axis=0))[0]:
-            gains = -np.diff(shortfall(policy, resampled))
-        elif new - old > NEAR_ENOUGH:
-            gains = np.diff(metric_of(policy, resampled))
+        rows = member, active.pool.ids.index(choice.id)
+        before, after = (counts_of(self.ratings, row, thresholds) for row in rows)
+        old, new = (float(metric_of(policy, counts.sum(axis=0))) for counts in (before, after))
+        if shortfall(policy, before.sum(axis=0)):
+            is_due = is_worse(before, after, lambda counts: -shortfall(policy, counts), _LEVEL)
         else:
+            is_sure = is_worse(before, after, partial(metric_of, policy), _LEVEL)
+            is_due = is_sure and new - old > NEAR_ENOUGH
+        if not is_due:
             return None
-        if not _beyond_noise(gains):
-            return None
-        pages = sum(tally.pages for tally in self.tallies)
-        reason = f"feedback: {policy.metric} {new:.3f} against {old:.3f} on {pages} pages"
-        figures = {"old": float(old), "new": float(new), "pages": pages}
+        reason = f"feedback: {policy.metric} {new:.3f} against {old:.3f} on {self._pages} pages"
+        figures = {"old": old, "new": new, "pages": self._pages}
         return Proposal(replace(active, member=choice.id, reason=reason), figures)
 
     def _better_within(self, max_error: float, active: Active) -> Proposal | None:
         """Another member, if it accepts more beyond noise than the active one does at its best."""
-        problem, now = self._problem(active)
-        try:
-            best = choose_point(problem, max_error)
-        except FieldFilterError:
+        now, best = self._point(active), self._best(max_error)
+        if isinstance(best, FieldFilterError) or best.member == now.member:
             return None
-        if best.member == now.member:
+        rival = self._best(max_error, now.member)
+        if not isinstance(rival, FieldFilterError):
+            old = self._right(rival)
+        else:  # falling short by chance must not look like accepting nothing
+            old = self._right(now) * (least_error(self._accepted(now)) <= max_error)
+        new = self._right(best)
+        if old.sum() >= (1 - NEAR_ENOUGH) * new.sum() or not is_worse(old, new, np.asarray, _LEVEL):
             return None
-        try:
-            rival = choose_point(problem, max_error, now.member)
-        except FieldFilterError:
-            # Falling short by chance must not look like accepting nothing.
-            within = least_error(problem.outcomes.accepted_by(*now)) <= max_error
-            rival = now if within else now._replace(thresholds=now.thresholds + np.inf)
-        right = np.column_stack([_right_by_group(problem, point) for point in (rival, best)])
-        old, new = right.sum(axis=0)
-        if old >= (1 - NEAR_ENOUGH) * new or not _beyond_noise(np.diff(resampled_sums(right))):
-            return None
-        return _proposal(problem, active, now, best, max_error)
+        return self._proposal(active, best, max_error)
 
     def better_thresholds(self, max_error: float, active: Active) -> Proposal | None:
-        """For the active member: where its own no longer hold, or others accept clearly more."""
-        if not self.tallies:
+        """For the active member: where those in force no longer hold, or others accept more."""
+        if not self.ratings:
             return None
-        problem, now = self._problem(active)
-        try:
-            best = choose_point(problem, max_error, now.member)
-        except FieldFilterError:
+        now = self._point(active)
+        best = self._best(max_error, now.member)
+        if isinstance(best, FieldFilterError):
             # Nothing is shown to hold: go by the confidences alone, unless they are shown to lie.
-            best = now._replace(thresholds=now.thresholds.clip(untested_threshold(max_error)))
-            if least_error(problem.outcomes.accepted_by(*best)) > max_error:
-                best = now._replace(thresholds=np.ones_like(now.thresholds))
+            floor = untested_threshold(max_error)
+            best = now._replace(thresholds={n: max(t, floor) for n, t in now.thresholds.items()})
+            if least_error(self._accepted(best)) > max_error:
+                best = now._replace(thresholds=dict.fromkeys(now.thresholds, 1.0))
         else:
-            kept = problem.outcomes.accepted_by(*now).right
-            holds = expected_error(np.sum(~kept), len(kept)) <= max_error
-            if holds and kept.sum() >= (1 - NEAR_ENOUGH) * _right_by_group(problem, best).sum():
+            _, weights, accepted, wrong = self._accepted(now)
+            holds = expected_error(weights @ wrong, weights @ accepted) <= max_error
+            if holds and self._right(now).sum() >= (1 - NEAR_ENOUGH) * self._right(best).sum():
                 return None
-        if np.array_equal(best.thresholds, now.thresholds):
-            return None
-        return _proposal(problem, active, now, best, max_error)
+        return None if best == now else self._proposal(active, best, max_error)
 
     def obstacle(self, max_error: float, active: Active) -> FieldFilterError | None:
         """Why the window gives the active member no thresholds, if it does not."""
-        problem, now = self._problem(active)
+        best = self._best(max_error, self._point(active).member)
+        return best if isinstance(best, FieldFilterError) else None
+
+    def acceptance(self, max_error: float | None, active: Active) -> Acceptance | None:
+        problem = self._problem if self.ratings and max_error else None
+        return acceptance(self.ratings, *self._point(active), max_error, problem)
+
+    @cached_property
+    def _problem(self) -> ThresholdProblem:
+        return problem_of(self.ratings, len(self.ratings[0].members))
+
+    @property
+    def _pages(self) -> int:
+        return sum(len(rating.pages) for rating in self.ratings)
+
+    def _point(self, active: Active) -> OperatingPoint:
+        default, names = active.default_threshold, names_of(self.ratings)
+        thresholds = {name: active.thresholds.get(name, default) for name in names}
+        return OperatingPoint(active.pool.ids.index(active.member), thresholds)
+
+    def _best(
+        self, max_error: float, member: int | None = None
+    ) -> OperatingPoint | FieldFilterError:
         try:
-            choose_point(problem, max_error, now.member)
+            return choose_point(self._problem, max_error, member)
         except FieldFilterError as error:
             return error
-        return None
 
-    def _problem(self, active: Active) -> tuple[ThresholdProblem, OperatingPoint]:
-        ids = active.pool.ids
-        problem = problem_of(self.tallies, len(ids))
-        thresholds = thresholds_in_force(active, problem.names)
-        return problem, point_of(ids.index(active.member), thresholds, problem.names)
+    def _accepted(self, point: OperatingPoint) -> Sample:
+        sample, groups, weights = sampled(self.ratings)
+        return value_sample(groups, weights, counts_of(sample, *point))
 
+    def _right(self, point: OperatingPoint) -> np.ndarray:
+        """How many values of each group are accepted, and right."""
+        groups, weights, accepted, wrong = self._accepted(point)
+        return np.bincount(groups, weights * (accepted - wrong))
 
-def thresholds_in_force(active: Active, names: Sequence[str]) -> dict[str, float]:
-    return dict.fromkeys(names, active.default_threshold) | dict(active.thresholds)
-
-
-def _beyond_noise(gains: np.ndarray) -> bool:
-    """Both members are rated on the same draws of documents, so the mail's own spread cancels."""
-    return bool(np.quantile(gains, 1 - _CONFIDENCE) > 0)
-
-
-def _right_by_group(problem: ThresholdProblem, point: OperatingPoint) -> np.ndarray:
-    accepted = problem.outcomes.accepted_by(*point)
-    return np.bincount(accepted.group, accepted.right, problem.outcomes.group.max() + 1)
-
-
-def _proposal(
-    problem: ThresholdProblem,
-    active: Active,
-    old: OperatingPoint,
-    new: OperatingPoint,
-    max_error: float,
-) -> Proposal:
-    before, after = (problem.outcomes.accepted_by(*point) for point in (old, new))
-    reason = (
-        f"feedback: {len(after.right)} values accepted with {percent(after.error)} wrong, against "
-        f"{len(before.right)} with {percent(before.error)}, on {problem.pages} pages; "
-        f"the target is {percent(max_error)}"
-    )
-    moved = dict(zip(problem.names, new.thresholds.tolist(), strict=True))
-    member, thresholds = active.pool.ids[new.member], dict(active.thresholds) | moved
-    figures = {
-        "old": len(before.right),
-        "new": len(after.right),
-        "old_error": before.error,
-        "new_error": after.error,
-        "pages": problem.pages,
-    }
-    return Proposal(replace(active, member=member, thresholds=thresholds, reason=reason), figures)
+    def _proposal(self, active: Active, point: OperatingPoint, max_error: float) -> Proposal:
+        before, after = self._accepted(self._point(active)), self._accepted(point)
+        old, new = int(before.accepted.sum()), int(after.accepted.sum())
+        reason = (
+            f"feedback: {new} values accepted with {percent(after.error)} wrong, against {old} "
+            f"with {percent(before.error)}, on {self._pages} pages; "
+            f"the target is {percent(max_error)}"
+        )
+        member, thresholds = (
+            active.pool.ids[point.member],
+            {**active.thresholds, **point.thresholds},
+        )
+        errors = {"old_error": before.error, "new_error": after.error}
+        figures = {"old": old, "new": new, **errors, "pages": self._pages}
+        return Proposal(
+            replace(active, member=member, thresholds=thresholds, reason=reason), figures
+        )

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fieldfilter._evaluate.acceptance import Accepted
-from fieldfilter._evaluate.risk import Outcomes
 from fieldfilter._evaluate.roc import convex_hull
+from fieldfilter._evaluate.statements import Accepted
 from fieldfilter._pool.manifest import Manifest
 
 __all__ = ["Axes", "calibration_error", "confidence_bands", "error_plot", "front_plot", "ticks"]
@@ -51,15 +50,17 @@ def front_plot(manifest: Manifest) -> tuple[Axes, np.ndarray]:
     return Axes(across, up, 800, 440), rates[convex_hull(rates), ::-1]
 
 
-def error_plot(found: Outcomes, point: Accepted, target: float | None) -> tuple[Axes, np.ndarray]:
+def error_plot(found: np.ndarray, point: Accepted, target: float | None) -> tuple[Axes, np.ndarray]:
     """The axes, and (recall, error) of the accepted values as the threshold falls."""
-    order = np.argsort(-found.confidence, kind="stable")
-    right = np.cumsum(found.right[order])
-    ends = np.flatnonzero(np.diff(found.confidence[order], append=-np.inf))  # ties go together
+    found = found[np.argsort(-found["confidence"], kind="stable")]
+    right, accepted = np.cumsum(found["weight"] * found["right"]), np.cumsum(found["weight"])
+    ends = np.flatnonzero(np.diff(found["confidence"], append=-np.inf))  # ties go together
     ends = ends[::-1][:: 1 + len(ends) // _MAX_POINTS][::-1]
-    curve = np.column_stack([right[ends] / max(point.true, 1), 1 - right[ends] / (ends + 1)])
+    curve = np.column_stack(
+        [right[ends] / (point.true_weight or 1), 1 - right[ends] / accepted[ends]]
+    )
     # The far end of the curve is of no use to anyone, and would flatten the rest.
-    top = min(1, max(1.5 * (point.error_bound or point.error_seen), 2 * (target or 0.01)))
+    top = min(1, max(1.5 * point.error_bound, 2 * (target or 0.01)))
     axes = Axes(ticks(0, 1), ticks(0, top))
     inside = np.flatnonzero(curve[:, 1] <= axes.up[-1])
     return axes, curve[: inside[-1] + 2 if len(inside) else 0]
@@ -78,11 +79,11 @@ class Band(NamedTuple):
         return 1 - self.foretold / self.size, 1 - self.wrong / self.size
 
 
-def confidence_bands(found: Outcomes) -> list[Band]:
-    places = np.searchsorted(_BANDS[1:-1], found.confidence, side="right")
+def confidence_bands(found: np.ndarray) -> list[Band]:
+    places = np.searchsorted(_BANDS[1:-1], found["confidence"], side="right")
     bands = []
     for place in np.unique(places):
-        doubt, right = 1 - found.confidence[places == place], found.right[places == place]
+        doubt, right = 1 - found["confidence"][places == place], found["right"][places == place]
         name = f"{_BANDS[place]:g} to {_BANDS[place + 1]:g}"
         bands.append(Band(name, len(right), float(doubt.sum()), int(np.sum(~right))))
     return bands

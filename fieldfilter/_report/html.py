@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 
 from fieldfilter._evaluate.evaluate import Evaluation
-from fieldfilter._evaluate.thresholds import percent
+from fieldfilter._evaluate.statements import percent
 from fieldfilter._locate.forms.form import Form, boxes_of
 from fieldfilter._locate.forms.template import image_of
 from fieldfilter._pool.pool import Pool

@@ -1,9 +1,7 @@
-"""The tables and sentences that the terminal and the HTML report share. Headers come first."""
+"""The tables that the terminal and the HTML report share. Headers come first."""
 
-from fieldfilter._evaluate.acceptance import Acceptance, Accepted, MoreDocuments
 from fieldfilter._evaluate.evaluate import Evaluation, MemberScores, Scores
-from fieldfilter._evaluate.risk import LEVEL
-from fieldfilter._evaluate.thresholds import percent
+from fieldfilter._evaluate.statements import Acceptance, Accepted
 from fieldfilter._pool.pool import Pool
 
 Rows = list[list[str]]
@@ -62,33 +60,6 @@ def acceptance_rows(seen: Acceptance) -> Rows:
     header = "field,min_confidence,true,accepted,wrong,accepted recall,error seen,at most"
     rows = [row(name, own.min_confidence, own) for name, own in seen.fields.items()]
     return [header.split(","), *rows, *[row("all", None, seen)] * (len(rows) > 1)]
-
-
-def acceptance_lines(seen: Acceptance, more: MoreDocuments | None = None) -> list[str]:
-    """A bound that is far from the target comes first."""
-    lines = []
-    if seen.max_error is not None and not seen.has_a_fair_bound:
-        lines.append(
-            f"The error on other mail may be as high as {percent(seen.error_bound)}, "
-            f"{seen.error_bound / seen.max_error:.1f} times the target of "
-            f"{percent(seen.max_error)}."
-        )
-        if more and more.for_bound:
-            lines[0] += (
-                f" The accepted values come from too few writers or documents ({seen.groups})."
-                f" About {more.for_bound} more documents like these, by other writers,"
-                " would bring the bound down to twice the target."
-            )
-    lines += [
-        f"{seen.wrong} of {seen.accepted} accepted values are wrong: {percent(seen.error_seen)}."
-        f" On as much mail again of this kind, the error stays under {percent(seen.error_bound)},"
-        f" with {LEVEL:.0%} confidence.",
-        f"{seen.unattended} of {seen.documents} documents need no person; "
-        f"{seen.unattended_faulty} of those have a value that is wrong or was missed.",
-    ]
-    if seen.copies:
-        lines.append(f"{seen.copies} pages are copies of others, and are not counted in this.")
-    return lines
 
 
 def _measures(scores: Scores) -> list[str]:

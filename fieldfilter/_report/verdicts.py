@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._evaluate.acceptance import Acceptance, MoreDocuments
 from fieldfilter._evaluate.choosing import Selection
-from fieldfilter._evaluate.evaluate import problem_of
-from fieldfilter._evaluate.risk import Outcomes
+from fieldfilter._evaluate.counting import problem_of
+from fieldfilter._evaluate.statements import Acceptance, statements
 
 
 class WorstError(NamedTuple):
@@ -22,9 +23,9 @@ class WorstError(NamedTuple):
 
 class ReviewSummary(NamedTuple):
     remarks: Sequence[str]  # why that member, or why none was chosen
-    acceptance: Acceptance
-    more_documents: MoreDocuments | None
-    found: Outcomes  # by that member; its fields are those of `acceptance`, in order
+    statements: Sequence[str]
+    acceptance: Acceptance | None
+    found: np.ndarray  # that member's outcomes; their fields are those of `acceptance`, in order
     worst: Sequence[WorstError]
 
 
@@ -32,9 +33,13 @@ def review_summary(
     selection: Selection, worst: Sequence[WorstError], failure: FieldFilterError | None = None
 ) -> ReviewSummary:
     """`failure` is why the selection does not take effect, if it does not."""
-    member, ids = selection.member, selection.trial.pool.ids
-    remarks = [f"Nothing was chosen: {failure}."] if failure else []
-    remarks.append(f"This is {member}: {selection.reason}.")
-    outcomes = problem_of(selection.tallies, len(ids)).outcomes
-    found = outcomes.where(outcomes.member == ids.index(member))
-    return ReviewSummary(remarks, selection.acceptance, selection.more_documents, found, worst)
+    seen, ratings = selection.acceptance, selection.ratings
+    remarks = [f"Nothing was chosen: {str(failure).removesuffix('.')}."] if failure else []
+    if selection.uses_members:
+        remarks.append(f"This is {selection.member}: {selection.reason}.")
+    # A failure's own message says what more is needed.
+    said = statements(seen, None if failure else selection.more_documents)
+    member = ratings[0].members.index(selection.member)
+    found = problem_of(ratings, member + 1).outcomes
+    found = found[(found["member"] == member) & found["is_value"]]
+    return ReviewSummary(remarks, said if seen or not failure else [], seen, found, worst)

@@ -12,7 +12,8 @@ from fieldfilter import Field, FieldRule
 from fieldfilter._config.policy import Policy
 from fieldfilter._documents.types import DocumentSettings
 from fieldfilter._evaluate.choosing import select
-from fieldfilter._evaluate.evaluate import prepare
+from fieldfilter._evaluate.rating import rate_all
+from fieldfilter._evaluate.truth import read_truth
 from fieldfilter._extractor import as_pipeline
 from fieldfilter._pool.pool import Pool
 from ledger import CLEAN, SMUDGED
@@ -45,8 +46,11 @@ def rate(pool, tmp_path):
         (folder / "keyed.csv").write_text("\n".join(rows))
         pipeline = as_pipeline(Pool.load(pool), lambda result: READ[result.page.width], [rule])
         pipeline = replace(pipeline, settings=DocumentSettings(split))
-        trial, truth = prepare(pipeline, [folder], folder / "keyed.csv")
-        return select(trial, truth, policy or Policy(member="good"))
+        pipeline = as_pipeline(Pool.load(pool), lambda result: READ[result.page.width], [rule])
+        pipeline = replace(pipeline, settings=DocumentSettings(split))
+        truth = read_truth([folder], folder / "keyed.csv", pipeline.rules)
+        ratings, _ = rate_all(pipeline, pipeline.pool.ids, truth)
+        return select(ratings, pipeline.pool, policy or Policy(member="good"), pipeline.thresholds)
 
     return run
 
@@ -65,7 +69,8 @@ def figures(selection):
         ([DOUBTFUL], "11111", ZIP, (1, 0, 0)),
         ([DOUBTFUL, ONE], "11111", ZIP, (1, 1, 0)),
         ([BLANK], "11111", ZIP, (1, 0, 0)),
-        ([BLANK], "11111", replace(ZIP, required=False), (1, 1, 1)),
+        ([BLANK], "11111", replace(ZIP, required=False), (1, 0, 0)),
+        ([ONE], "11111; 22222", ZIP, (1, 1, 1)),
         ([TWO], "11111", ZIP, (1, 1, 1)),
         ([WITH_GUESS], "11111", replace(ZIP, required=False), (1, 1, 0)),
     ],
@@ -132,10 +137,11 @@ def select_ledger(cli, pool, tmp_path):
 
 
 def test_copies_of_one_scan_choose_no_thresholds(select_ledger):
-    status, _, errors = select_ledger([CLEAN] * 34)
+    status, output, errors = select_ledger([CLEAN] * 34)
     assert status == 1
-    assert "33 pages are copies" in errors
-    assert "1 page is too few" in errors
+    assert "33 pages are copies" in output
+    assert "too few documents" in errors
+    assert (output + errors).count("more keyed or audited documents") == 1
 
 
 def test_copies_count_once_in_every_figure_of_the_error(select_ledger):

@@ -41,7 +41,7 @@ def test_too_few_pages_write_no_config_but_still_a_report(select, tmp_path):
     flags = "--max-error", 0.01, "--write", tmp_path / "f.toml", "--html", tmp_path / "r.html"
     status, _, errors = select([SMUDGED] * 2, *flags)
     assert (status, (tmp_path / "f.toml").exists()) == (1, False)
-    assert "2 pages are too few to hold an error of 1%: about 5 like them" in errors
+    assert "too few documents are checked to hold an error of 1%. About" in errors
     assert "Nothing was chosen" in (tmp_path / "r.html").read_text()
 
 
@@ -50,7 +50,7 @@ def test_the_report_and_the_misses_need_no_boxes(select, tmp_path):
     status, output, _ = select([CLEAN] * 5 + [SMUDGED], *flags)
     html = (tmp_path / "r.html").read_text()
     assert status == 0
-    assert "0 of 120 accepted values are wrong" in output
+    assert "0 of 120 accepted values are wrong" in " ".join(output.split())
     assert "Read <b>90140</b>, keyed <b>00140</b>" in html
     assert (html.count("<img"), html.count("<svg")) == (5, 3)
     drawn = sorted(path.name for path in (tmp_path / "m").iterdir())

@@ -138,7 +138,7 @@ def test_a_whole_document_counts_each_value_once(config, tmp_path):
     with FieldFilter.from_config(config('metric = "f1"'), pipeline=ledger.read) as digits:
         for document in (tmp_path / "two.tif", [CLEAN, digits.filter(CLEAN)]):
             seen = feed(digits, document)["feedback"]
-    assert (seen["rated"], seen["error_seen"], seen["accepted_share"]) == (2, 0, 1)
+    assert (seen["rated"], seen["error_seen"], seen["accepted_share"]) == (2, 0, 0.8)
 
 
 @pytest.mark.parametrize(
