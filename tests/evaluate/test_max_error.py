@@ -53,7 +53,8 @@ def test_the_report_and_the_misses_need_no_boxes(select, tmp_path):
     assert "0 of 120 accepted values are wrong" in " ".join(output.split())
     assert "Read <b>90140</b>, keyed <b>00140</b>" in html
     assert (html.count("<img"), html.count("<svg")) == (5, 3)
-    drawn = sorted(path.name for path in (tmp_path / "m").iterdir())
+    assert len(list((tmp_path / "m").glob("refused_by_syntax-*"))) == 25  # right, but doubtful
+    drawn = sorted(path.name for path in (tmp_path / "m").glob("misread-*"))
     assert drawn == [f"misread-5-zip-{value}.png" for value in ledger.ZIPS[20:]]
 
 
