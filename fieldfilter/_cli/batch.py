@@ -97,7 +97,8 @@ def _run(
     scans = list(find_scans(options.paths, skip=pictures, other_mail=True))
     if not scans:
         complain(f"no scans in {', '.join(options.paths)}, so there is nothing to do")
-        return DONE
+        if table_path is None or table_path.exists():  # a clerk may be at work on the last one
+            return DONE
     outputs = Outputs([*scans, *([config.context.truth, *config.files] if config else [])])
     table = None
     if table_path:

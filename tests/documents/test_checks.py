@@ -134,7 +134,8 @@ def test_the_fit_trusts_a_sum_less_where_writers_err_more(monkeypatch):
         return RatedZone({str(read): sure, str(other): 0.99 - sure}, 0.005, str(true))
 
     zones = [*(rated() for _ in range(80)), *[RatedZone({"1": 0.01}, 0.99, "")] * 20]
-    usual = fit_check_weights(zones, 30)
+    monkeypatch.setattr("check_weights._MAX_TERMS", 2)
+    usual = fit_check_weights(zones, 120)
     monkeypatch.setattr("check_weights.WRONG_SHARE", 0.5)
     assert usual.keys() == WEIGHTS.keys()
-    assert usual["sum_fails"] < fit_check_weights(zones, 30)["sum_fails"] - 1
+    assert usual["sum_fails"] < fit_check_weights(zones, 120)["sum_fails"] - 1

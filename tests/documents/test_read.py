@@ -188,5 +188,10 @@ def test_faint_digits_count_unless_they_read_better_in_a_mirror(configured, addr
 
 
 def test_an_empty_inbox_is_no_fault(cli, tmp_path):
-    status, output, errors = cli("extract", tmp_path)
-    assert (status, output, "no scans" in errors) == (0, "", True)
+    (inbox := tmp_path / "inbox").mkdir()
+    for old in (None, "a clerk's work"):
+        if old:
+            (tmp_path / "t.csv").write_text(old)
+        status, output, errors = cli("extract", inbox, "--table", tmp_path / "t.csv")
+        assert (status, output, "no scans" in errors) == (0, "", True)
+        assert (old or "needs review") in (tmp_path / "t.csv").read_text()
