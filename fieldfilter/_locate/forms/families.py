@@ -17,7 +17,7 @@ from fieldfilter._locate.forms.registration import (
     warp,
     windows,
 )
-from fieldfilter._locate.forms.template import Template
+from fieldfilter._locate.forms.template import Template, outside
 
 _AKIN = 0.5  # of one form's landmarks are on the other
 _APART = 7  # pixels of a thumbnail, between the places that are compared
@@ -88,7 +88,7 @@ def _family(templates: Sequence[Template], members: dict[int, Registration]) -> 
     places: dict[tuple[int, ...], tuple[int, np.ndarray]] = {}
     for image, found in list(zip(images, members.values(), strict=True))[1:]:
         points = np.vstack([firsts, landmarks_of(image, 2000, _APART)])
-        points = points[first.outside_zones(points)]
+        points = outside(first.boxes, first.features, points)
         likeness = correlation(windows(images[0], points), windows_of(image, found, points))
         order = np.argsort(likeness, kind="stable")[: np.count_nonzero(likeness < _IDENTICAL)]
         for rank, point in enumerate(points[order]):

@@ -96,12 +96,12 @@ def _beyond(page: Features, taken: np.ndarray) -> Features:
 def _refuse_doubles(templates: tuple[Template, ...]) -> None:
     names: set[str] = set()
     images: dict[bytes, str] = {}
-    for form, features, *_ in templates:
-        name = form.name
+    for template in templates:
+        name = template.form.name
         if name in names:
             raise FieldFilterError(f"two forms are named {name!r}")
         names.add(name)
-        first = images.setdefault(features.thumbnail.tobytes(), name)
+        first = images.setdefault(template.features.thumbnail.tobytes(), name)
         if first != name:
             raise FieldFilterError(
                 f"forms {first!r} and {name!r} have the same image, so no page could be told to "

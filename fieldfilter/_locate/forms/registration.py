@@ -19,9 +19,10 @@ _LEAST_MATCHES = 12
 # Lengths are in pixels of a thumbnail.
 _FLAT, _CURLED = (4, 6, 6, 4), (16, 16, 10, 6, 4)  # how far off a match may be, round by round
 _SETTLED = 3
+_SURELY_SAME, _MAX_SLIP = 0.75, 5
 _NEIGHBOURS = 9
 _WINDOW = 17
-_REACH = 70  # a landmark's say in how the paper lies falls off over about this
+_REACH = 25  # a landmark's say in how the paper lies falls off over about this
 _MOST_STRETCH = 2.5  # of one direction over another: more is no view of a sheet
 _ZOOMS = 0.2, 4
 
@@ -34,16 +35,11 @@ class Registration(NamedTuple):
     shifts: np.ndarray  # (n, 2) how far from where the homography puts them
     found: float  # their share of the landmarks that fall on the page
 
-    def near(self, point: np.ndarray, reach: float = _REACH) -> np.ndarray:
-        """The homography, bent to fit the paper round a point."""
-        weights = 1 / (1 + ((self.landmarks - point) ** 2).sum(axis=1) / reach**2) ** 2
-        return np.asarray(self.homography @ affine_fit(self.landmarks, self.shifts, weights, reach))
-
     def landed(self, points: np.ndarray) -> np.ndarray:
         """Where points (n, 2) of the reference are on the page, moved as their neighbours are."""
         (x, y), (xs, ys) = points.T.astype(np.float32), self.landmarks.T
         distances = (x[:, None] - xs) ** 2 + (y[:, None] - ys) ** 2
-        weights = 1 / (1 + distances / (_REACH / 2) ** 2) ** 2
+        weights = 1 / (1 + distances / _REACH**2) ** 2
         shifts = weights @ self.shifts / weights.sum(axis=1, keepdims=True)
         return mapped(points + shifts, self.homography)
 
@@ -85,6 +81,19 @@ def refine(
     return Registration(homography, seen[kept], shifts[kept], share) if kept.any() else None
 
 
+def tighten(
+    found: Registration, reference: Features, anchors: np.ndarray, page: Features
+) -> Registration:
+    """With the `anchors` of `reference` for landmarks, each sought close to where it lands."""
+    laid = warp(page.thumbnail, found.homography, reference.thumbnail.shape[::-1])
+    expected = mapped(found.landed(anchors), np.linalg.inv(found.homography)) - anchors
+    shifts, likeness = track(reference.thumbnail, laid, anchors, 0, expected)
+    kept = (likeness > _SURELY_SAME) & (np.hypot(*(shifts - expected).T) < _MAX_SLIP)
+    if kept.sum() < _LEAST_MATCHES:
+        return found
+    return found._replace(landmarks=anchors[kept], shifts=shifts[kept])
+
+
 def _like_their_neighbours(points: np.ndarray, shifts: np.ndarray) -> np.ndarray:
     """Paper bends smoothly. A landmark that moves alone has slid to the next box or letter."""
     x, y = points.T
@@ -124,7 +133,11 @@ def landmarks_of(darkness: np.ndarray, most: int = 400, apart: int = 14) -> np.n
 
 
 def track(
-    first: np.ndarray, second: np.ndarray, points: np.ndarray, levels: int
+    first: np.ndarray,
+    second: np.ndarray,
+    points: np.ndarray,
+    levels: int,
+    expected: np.ndarray | float = 0,
 ) -> tuple[np.ndarray, np.ndarray]:
     """How far points of one image have moved in another, and how alike they then look."""
     if not len(points):
@@ -133,7 +146,8 @@ def track(
     first, second = (cv2.GaussianBlur(image, (5, 5), 1) for image in (first, second))
     points, window = points.astype(np.float32), (_WINDOW, _WINDOW)
     moved, _, _ = cv2.calcOpticalFlowPyrLK(
-        first, second, points, None, winSize=window, maxLevel=levels,
+        first, second, points, (points + expected).astype(np.float32), winSize=window,
+        maxLevel=levels, flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
         criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.05),
     )  # fmt: skip
     return moved - points, correlation(windows(first, points), windows(second, moved))
@@ -158,24 +172,6 @@ def windows(image: np.ndarray, points: np.ndarray) -> np.ndarray:
     down, across = np.mgrid[:_WINDOW, :_WINDOW].reshape(2, -1).astype(np.float32) - _WINDOW // 2
     pixels = cv2.remap(image, points[:, :1] + across, points[:, 1:] + down, cv2.INTER_LINEAR)
     return np.asarray(pixels).reshape(-1, _WINDOW, _WINDOW)
-
-
-def affine_fit(
-    points: np.ndarray, shifts: np.ndarray, weights: np.ndarray, reach: float
-) -> np.ndarray:
-    """The map that moves points by their shifts, less outliers. It tilts only on evidence."""
-    if not len(points):
-        return np.eye(3)
-    weights = weights / weights.max()
-    centre = np.average(points, axis=0, weights=weights)
-    terms = np.column_stack([(points - centre) / reach, np.ones(len(points))])
-    fit = np.zeros((3, 2))
-    for tolerance in (8, 4, 2, 1):  # pixels
-        errors = ((shifts - terms @ fit) ** 2).sum(axis=1)
-        weighted = terms.T * weights / (1 + errors / tolerance**2)
-        fit = np.linalg.solve(weighted @ terms + np.diag([0.2, 0.2, 1e-6]), weighted @ shifts)
-    linear = fit[:2].T / reach
-    return np.asarray(np.eye(3) + np.vstack([np.c_[linear, fit[2] - linear @ centre], [0, 0, 0]]))
 
 
 def warp(image: np.ndarray, to_image: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
