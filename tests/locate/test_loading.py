@@ -15,6 +15,10 @@ from reply import REPLY, ZONES, as_form
         ([(1, 2, 30, 40)], "it needs zones"),
         ({"a": (1, 2, 30)}, "'a' must be four numbers"),
         ({"a": "1234"}, "'a' must be four numbers"),
+        ({"a": {}}, "it needs zones"),
+        ({"a": {"yes": (1, 2, 30)}}, "'a.yes' must be four numbers"),
+        ({"a": {"yes": {"no": (1, 2, 30, 30)}}}, "'a.yes' must be four numbers"),
+        ({"a": {"yes": (9, 9, 30, 30), "no": (9, 12, 30, 30)}}, "'a.yes' and 'a.no' cover the"),
         ({"a": 5}, "'a' must be four numbers"),
         ({"a": (1, 2, float("nan"), 40)}, "'a' must be four numbers"),
         ({"a": (0.1, 0.2, 0.3, 0.1)}, "in pixels"),
@@ -50,4 +54,4 @@ def test_only_a_form_that_changed_is_loaded_again():
     (spare,) = KnownForms([REPLY]).templates
     assert KnownForms([Form("reply", REPLY.image, ZONES)], [spare]).templates[0] is spare
     fewer = Form("reply", REPLY.image, {"born": ZONES["born"]})
-    assert len(KnownForms([fewer], [spare]).templates[0].zones) == 1
+    assert len(KnownForms([fewer], [spare]).templates[0].boxes) == 1

@@ -21,7 +21,7 @@ from fieldfilter._locate.forms.template import Template, outside
 
 _AKIN = 0.5  # of one form's landmarks are on the other
 _APART = 7  # pixels of a thumbnail, between the places that are compared
-_MOST_WINDOWS = 12_000  # over all members
+_MAX_WINDOWS = 12_000  # over all members
 _IDENTICAL, _NOISE = 0.93, 0.03  # in correlation
 _PLAINLY_THERE = 0.8  # two hands are seldom so alike
 _EQUAL = 1.3  # a ratio of what two members lack
@@ -38,12 +38,12 @@ class Family(NamedTuple):
 
     def likest(self, member: int, found: Registration, page: Features) -> tuple[int, np.ndarray]:
         """Given how one member lies on a page: the member that it is, and that one's homography."""
-        own = self.members.index(member)
-        homography = found.homography @ self.homographies[own]
-        best = own
+        position = self.members.index(member)
+        homography = found.homography @ self.homographies[position]
+        best = position
         if self.points.size:
             seen = _level(page.thumbnail, homography, self.size)
-            where = mapped(found.landed(self.points[own]), np.linalg.inv(homography))
+            where = mapped(found.landed(self.points[position]), np.linalg.inv(homography))
             likeness = correlation(self.windows, windows(seen, where))
             highest = likeness.max(axis=0)
             lacking = ((highest > _PLAINLY_THERE) * (highest - likeness - _NOISE).clip(0) ** 2).sum(
@@ -96,7 +96,7 @@ def _family(templates: Sequence[Template], members: dict[int, Registration]) -> 
             if cell not in places or rank < places[cell][0]:
                 places[cell] = rank, point
     # Each member's plainest differences first, so that one with few keeps them all.
-    ranked = sorted(places.values(), key=lambda place: place[0])[: _MOST_WINDOWS // len(members)]
+    ranked = sorted(places.values(), key=lambda place: place[0])[: _MAX_WINDOWS // len(members)]
     points = np.array([point for _, point in ranked]).reshape(-1, 2)
     return Family(
         tuple(members),

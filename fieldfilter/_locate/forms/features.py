@@ -14,10 +14,10 @@ from fieldfilter._segment.scaling import rescale
 from fieldfilter._types import Page
 
 _THUMBNAIL_PIXELS = 600_000  # a letter at 80 dpi, where small print still has corners
-_MOST_ZOOM = 2
+_MAX_ZOOM = 2
 _BORDER = 20  # ORB finds nothing this near an edge, where a tightly cut form has its frame
 _CELL = 48  # pixels
-_LEAST_CORNER = 30  # levels of darkness
+_MIN_CORNER = 30  # levels of darkness
 
 
 class Features(NamedTuple):
@@ -36,15 +36,15 @@ class Features(NamedTuple):
 
 def features_of(page: Page, *, reference: bool = False, inverted: bool = False) -> Features:
     """A `reference`, to which others are matched, gets more points, at more sizes."""
-    scale = min((_THUMBNAIL_PIXELS / (page.image.size * page.pixel_aspect)) ** 0.5, _MOST_ZOOM)
+    scale = min((_THUMBNAIL_PIXELS / (page.image.size * page.pixel_aspect)) ** 0.5, _MAX_ZOOM)
     grey = rescale(page.image, scale, scale * page.pixel_aspect)
     thumbnail = measure_darkness(cv2.bitwise_not(grey) if inverted else grey).image
-    most, step, levels = (3000, 1.2, 7) if reference else (1000, 1.3, 3)
+    limit, step, levels = (3000, 1.2, 7) if reference else (1000, 1.3, 3)
     orb = cv2.ORB_create(
-        4 * most, step, levels, _BORDER, scoreType=cv2.ORB_FAST_SCORE, fastThreshold=_LEAST_CORNER
+        4 * limit, step, levels, _BORDER, scoreType=cv2.ORB_FAST_SCORE, fastThreshold=_MIN_CORNER
     )
     padded = cv2.copyMakeBorder(thumbnail, *[_BORDER] * 4, cv2.BORDER_CONSTANT)
-    corners, descriptors = orb.compute(padded, _spread(orb.detect(padded), most))
+    corners, descriptors = orb.compute(padded, _spread(orb.detect(padded), limit))
     table = np.array([(*c.pt, c.size, c.angle) for c in corners], np.float32).reshape(-1, 4)
     return Features(
         thumbnail,
@@ -57,15 +57,15 @@ def features_of(page: Page, *, reference: bool = False, inverted: bool = False) 
     )
 
 
-def _spread(corners: Sequence[cv2.KeyPoint], most: int) -> list[cv2.KeyPoint]:
+def _spread(corners: Sequence[cv2.KeyPoint], limit: int) -> list[cv2.KeyPoint]:
     """The strongest of each cell of a grid first, or a bold title would have them all."""
-    if len(corners) <= most:
+    if len(corners) <= limit:
         return list(corners)
     x, y, level, strength = np.array([(*c.pt, c.octave, c.response) for c in corners]).T
     cells = (level * 2**10 + y // _CELL) * 2**10 + x // _CELL
     order = np.lexsort((-strength, cells))
     ranks = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
-    return [corners[i] for i in order[np.lexsort((-strength[order], ranks))[:most]]]
+    return [corners[i] for i in order[np.lexsort((-strength[order], ranks))[:limit]]]
 
 
 def scaling(across: float, down: float, left: float = 0, top: float = 0) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from functools import cache
-from itertools import permutations
 from typing import NamedTuple
 
 import cv2
@@ -15,6 +14,7 @@ from fieldfilter._segment.paper import measure_darkness
 
 CONTEXT, _SLACK = 24, 6  # pixels at 150 dpi: round a word's view, and how far off it may lie
 _MAX_FLAW = 0.25  # over twice the page's usual one
+_CURLS = 0.9, 1.1  # how a bend in the paper may stretch a word
 _MIN_KEPT = 0.3  # of a frame, and of each corner: a fax loses thin lines, seldom two that meet
 # In heights of a zone: its margin, and the shortest level line, upright one and side of a tick box.
 _MARGIN, _RULE, _WALL, _SIDE = 0.25, 1.1, 0.7, 0.4
@@ -65,20 +65,33 @@ def same_wording(wording: Wording, views: Mapping[int, np.ndarray]) -> list[bool
     flaws = {i: _flaws(inks[i], laid[i] / gain) for i in laid}
     limit = 2 * np.median(np.hstack(list(flaws.values()))) + _MAX_FLAW
 
+    def flaw(index: int, view: np.ndarray) -> float:
+        return float(_flaws(inks[index], _laid(inks[index], view) / gain).max())
+
     @cache
     def is_reworded(index: int) -> bool:
         """Other type stands in its place. What is merely gone was written on the form's copy."""
-        return index in views and flaws[index].max() > limit and _has_type(views[index])
+        if index not in views or flaws[index].max() < limit:
+            return False
+        curled = (cv2.resize(views[index], None, fx=stretch, fy=1) for stretch in _CURLS)
+        return all(flaw(index, view) > limit / 2 for view in curled) and _has_type(views[index])
 
-    def is_swapped(index: int, rival: int) -> bool:
-        """One hint is flawed where another would not be, which no writing over it brings about."""
-        bound = min(flaws[index].max() - _MAX_FLAW, limit / 2)
-        ink = inks[rival]
-        return bool(bound > 0 and _flaws(ink, _laid(ink, views[index]) / gain).max() < bound)
+    def are_reordered(hints: list[int]) -> bool:
+        """Each hint's place shows one of the hints, but not each its own."""
+        reordered = False
+        for index in views.keys() & hints:
+            # Writing over a pale hint is made as pale as that.
+            floor = views[index].max() * max(1 - gain * inks[index].max(), 0)
+            view = np.maximum(views[index], floor)
+            if (best := flaw(index, view)) > _MAX_FLAW:
+                rival = min(flaw(hint, view) for hint in hints)
+                if rival > limit:
+                    return False
+                reordered |= rival < min(best - _MAX_FLAW, limit / 2)
+        return reordered
 
     return [
-        not any(map(is_reworded, labels))
-        and not any(is_swapped(*pair) for pair in permutations(views.keys() & hints, 2))
+        not (any(map(is_reworded, labels)) or are_reordered(hints))
         for labels, hints in zip(wording.labels, wording.hints, strict=True)
     ]
 
@@ -86,12 +99,10 @@ def same_wording(wording: Wording, views: Mapping[int, np.ndarray]) -> list[bool
 def _laid(ink: np.ndarray, view: np.ndarray) -> np.ndarray:
     """The darkness of that part of `view` which is most like `ink`. A long word may slide far."""
     height, width = ink.shape
+    view = np.pad(view, ((0, 0), (max(width - view.shape[1], 0),) * 2), "edge")
     slack = min(max(_SLACK, width // 4), CONTEXT)
-    centre = (
-        (view.shape[1] - 1) // 2 + (width + 1) % 2 / 2,
-        (len(view) - 1) // 2 + (height + 1) % 2 / 2,
-    )
-    grey = blurred(cv2.getRectSubPix(view, (width + 2 * slack, height + 2 * _SLACK), centre)) + 1
+    left, top = np.maximum(np.subtract(view.shape[::-1], (width, height)) // 2 - (slack, _SLACK), 0)
+    grey = blurred(view[top : len(view) - top, left : view.shape[1] - left]) + 1
     seen = 1 - grey / grey.max()
     x, y = cv2.minMaxLoc(cv2.matchTemplate(seen, ink, cv2.TM_CCOEFF_NORMED))[3]
     return np.asarray(seen[y : y + height, x : x + width])

@@ -13,9 +13,9 @@ import numpy as np
 from fieldfilter._locate.forms.features import Features
 
 _WORDS = 16
-_MOST_REPEATS = 6  # of a word in one form: more is the corner of every box, and tells nothing
-_MOST_COMPARISONS = 60_000  # for a page, whatever the number of forms: rare words go first
-_MOST_BITS_APART = 56  # of 256
+_MAX_REPEATS = 6  # of a word in one form: more is the corner of every box, and tells nothing
+_MAX_COMPARISONS = 60_000  # for a page, whatever the number of forms: rare words go first
+_MAX_BITS_APART = 56  # of 256
 _RATIO = 0.8  # of the nearest's distance to the next's, at the most
 _SAME_CORNER = 5  # pixels
 _TURNS = 8  # bins of a pose's rotation
@@ -46,25 +46,25 @@ class FeatureIndex:
         _, which, repeats = np.unique(
             keys * self._count + self._owners[rows], return_inverse=True, return_counts=True
         )
-        telling = repeats[which] <= _MOST_REPEATS
+        telling = repeats[which] <= _MAX_REPEATS
         keys, rows = keys[telling], rows[telling]
         self._rows = rows[np.argsort(keys, kind="stable")].astype(np.int32)
         ends = np.cumsum(np.bincount(keys, minlength=_WORDS << 16))
         self._starts = np.append(0, ends).astype(np.int32)
 
-    def search(self, page: Features, most: int) -> list[Matches]:
-        """For the `most` references that `page` is most like, the best first."""
-        own, rows = self._nearest(page.descriptors)
+    def search(self, page: Features, limit: int) -> list[Matches]:
+        """For the `limit` references that `page` is most like, the best first."""
+        queries, rows = self._nearest(page.descriptors)
         owners = self._owners[rows]
-        votes = self._votes(page, own, rows)
+        votes = self._votes(page, queries, rows)
         return [
             Matches(
                 best,
                 int(votes[best]),
                 self._points[rows[owners == best]],
-                page.points[own[owners == best]],
+                page.points[queries[owners == best]],
             )
-            for best in np.argsort(-votes, kind="stable")[:most].tolist()
+            for best in np.argsort(-votes, kind="stable")[:limit].tolist()
         ]
 
     def _nearest(self, descriptors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -73,16 +73,18 @@ class FeatureIndex:
         starts = self._starts[keys]
         counts = self._starts[keys + 1] - starts
         rarest = np.argsort(counts, kind="stable")
-        counts[rarest[counts[rarest].cumsum() > _MOST_COMPARISONS]] = 0
-        own = np.repeat(np.arange(len(keys)) // _WORDS, counts)
+        counts[rarest[counts[rarest].cumsum() > _MAX_COMPARISONS]] = 0
+        queries = np.repeat(np.arange(len(keys)) // _WORDS, counts)
         rows = self._rows[
-            np.arange(len(own)) + np.repeat(starts - counts.cumsum() + counts, counts)
+            np.arange(len(queries)) + np.repeat(starts - counts.cumsum() + counts, counts)
         ]
-        differing = self._bits.take(rows, axis=0) ^ descriptors.view(np.uint64).take(own, axis=0)
+        differing = self._bits.take(rows, axis=0) ^ descriptors.view(np.uint64).take(
+            queries, axis=0
+        )
         a, b, c, d = np.bitwise_count(differing).T
         apart = a.astype(np.int16) + b + c + d
-        near = np.flatnonzero(apart <= _MOST_BITS_APART / _RATIO)
-        pairs = own[near] * self._count + self._owners[rows[near]]
+        near = np.flatnonzero(apart <= _MAX_BITS_APART / _RATIO)
+        pairs = queries[near] * self._count + self._owners[rows[near]]
         ranked = np.sort((pairs << 8 | apart[near]) << 32 | rows[near])
         pairs, apart, rows = ranked >> 40, ranked >> 32 & 0xFF, ranked & 0xFFFFFFFF
         is_first = np.diff(pairs, prepend=-1) > 0
@@ -91,16 +93,16 @@ class FeatureIndex:
         close = np.flatnonzero(~is_first & (_RATIO * apart <= apart[first]))
         offsets = self._points[rows[close]] - self._points[rows[first[close]]]
         is_first[first[close[np.hypot(*offsets.T) > _SAME_CORNER]]] = False
-        kept = is_first & (apart <= _MOST_BITS_APART)
+        kept = is_first & (apart <= _MAX_BITS_APART)
         return pairs[kept] // self._count, rows[kept]
 
-    def _votes(self, page: Features, own: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def _votes(self, page: Features, queries: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """For each reference, the most matches that turn it alike, and put it in one place."""
         owners = self._owners[rows]
-        turn = page.angles[own] - self._angles[rows]
+        turn = page.angles[queries] - self._angles[rows]
         to_centre = _complex(self._centres[owners] - self._points[rows])
-        zoom = page.sizes[own] / self._sizes[rows]
-        centre = _complex(page.points[own]) + to_centre * zoom * np.exp(1j * turn)
+        zoom = page.sizes[queries] / self._sizes[rows]
+        centre = _complex(page.points[queries]) + to_centre * zoom * np.exp(1j * turn)
         # Each value falls in a bin of two staggered grids, so no edge splits a pose's votes.
         bins = [
             [np.floor(values + shift).astype(np.intp) % count for shift in (0, 0.5)]

@@ -15,7 +15,7 @@ from fieldfilter._locate.forms.registration import Registration, refine, registe
 from fieldfilter._locate.forms.template import Template, load_template
 from fieldfilter._types import Page
 
-_MOST_CANDIDATES = 4
+_MAX_CANDIDATES = 4
 _NEGATIVE = 80  # a page whose ground is darker may be light print on dark
 _RIVAL_VOTES = 0.7  # of the best form's
 # Shares of a form's landmarks. A letter on the same letterhead has a few of them.
@@ -69,7 +69,7 @@ class KnownForms:
         self, index: FeatureIndex, page: Features
     ) -> Iterator[tuple[Template, Registration]]:
         settled: set[int] = set()
-        ranked = index.search(page, _MOST_CANDIDATES)
+        ranked = index.search(page, _MAX_CANDIDATES)
         for matches in ranked:
             if matches.reference in settled or matches.votes < _RIVAL_VOTES * ranked[0].votes:
                 continue

@@ -1,9 +1,4 @@
-"""Lay a page over a reference: a homography from matches, then landmarks tracked one by one.
-
->>> reference, page = features_of(blank, reference=True), features_of(scan)  # doctest: +SKIP
->>> (matches,) = FeatureIndex([reference]).search(page, 1)  # doctest: +SKIP
->>> found = register(reference, landmarks_of(reference.thumbnail), page, matches)  # doctest: +SKIP
-"""
+"""Lay a page over a reference: a homography from matches, then landmarks tracked one by one."""
 
 from typing import NamedTuple
 
@@ -14,16 +9,17 @@ from fieldfilter._locate.forms.features import Features, corners_of, mapped, sca
 from fieldfilter._locate.forms.index import Matches
 from fieldfilter._segment.scaling import rescale
 
-SAME_PRINT = 0.65  # the correlation of two windows from which they show the same thing
-_LEAST_MATCHES = 12
+_SAME_PRINT, _SURELY_SAME = 0.65, 0.75  # correlations of two windows that show the same thing
+_MIN_MATCHES = 12
 # Lengths are in pixels of a thumbnail.
 _FLAT, _CURLED = (4, 6, 6, 4), (16, 16, 10, 6, 4)  # how far off a match may be, round by round
+_MAX_FLAT_ERROR = 1.1  # of an affine map, against a homography's
 _SETTLED = 3
-_SURELY_SAME, _MAX_SLIP = 0.75, 5
+_MAX_SLIP, _MAX_BEND = 4, 0.06  # of an anchor, and more for each pixel to the nearest landmark
 _NEIGHBOURS = 9
 _WINDOW = 17
 _REACH = 25  # a landmark's say in how the paper lies falls off over about this
-_MOST_STRETCH = 2.5  # of one direction over another: more is no view of a sheet
+_MAX_STRETCH = 2.5  # of one direction over another: more is no view of a sheet
 _ZOOMS = 0.2, 4
 
 
@@ -37,9 +33,7 @@ class Registration(NamedTuple):
 
     def landed(self, points: np.ndarray) -> np.ndarray:
         """Where points (n, 2) of the reference are on the page, moved as their neighbours are."""
-        (x, y), (xs, ys) = points.T.astype(np.float32), self.landmarks.T
-        distances = (x[:, None] - xs) ** 2 + (y[:, None] - ys) ** 2
-        weights = 1 / (1 + distances / _REACH**2) ** 2
+        weights = 1 / (1 + _squared_distances(points, self.landmarks) / _REACH**2) ** 2
         shifts = weights @ self.shifts / weights.sum(axis=1, keepdims=True)
         return mapped(points + shifts, self.homography)
 
@@ -48,7 +42,7 @@ def register(
     reference: Features, landmarks: np.ndarray, page: Features, matches: Matches
 ) -> Registration | None:
     """None if the matches agree on no view of a sheet."""
-    if matches.votes < _LEAST_MATCHES:
+    if matches.votes < _MIN_MATCHES:
         return None
     homography = _homography(matches.on_reference, matches.on_page)
     return None if homography is None else refine(reference, landmarks, page, homography)
@@ -60,23 +54,23 @@ def refine(
     """From a rough homography. None if too few landmarks are near where it puts them."""
     size = reference.thumbnail.shape[::-1]
     # Matches may crowd in one corner. Each round of tracking reaches farther from it.
-    for last in (False, True):
+    for _ in range(2):
         if not _is_a_view(homography, size):
             return None
         places = mapped(landmarks, homography)
         seen = landmarks[((places >= 0) & (places < page.thumbnail.shape[::-1])).all(axis=1)]
         laid = warp(page.thumbnail, homography, size)
-        shifts, likeness = track(reference.thumbnail, laid, seen, levels=2)
-        found = likeness > SAME_PRINT
-        if found.sum() < _LEAST_MATCHES:
+        shifts, likeness = _track(reference.thumbnail, laid, seen, 2, np.zeros(2))
+        found = likeness > _SAME_PRINT
+        if found.sum() < _MIN_MATCHES:
             return None
-        if last or np.percentile(np.abs(shifts[found]), 90) < _SETTLED:
-            break
-        correction = _homography(seen[found], seen[found] + shifts[found])
-        if correction is None:
-            break
+        seen, targets = seen[found], seen[found] + shifts[found]
+        if (correction := _homography(seen, targets)) is None:
+            correction = np.eye(3)
         homography = homography @ correction
-    share, seen, shifts = float(found.mean()), seen[found], shifts[found]
+        if np.percentile(np.abs(targets - seen), 90) < _SETTLED:
+            break
+    shifts, share = mapped(targets, np.linalg.inv(correction)) - seen, float(found.mean())
     kept = _like_their_neighbours(seen, shifts)
     return Registration(homography, seen[kept], shifts[kept], share) if kept.any() else None
 
@@ -86,20 +80,30 @@ def tighten(
 ) -> Registration:
     """With the `anchors` of `reference` for landmarks, each sought close to where it lands."""
     laid = warp(page.thumbnail, found.homography, reference.thumbnail.shape[::-1])
-    expected = mapped(found.landed(anchors), np.linalg.inv(found.homography)) - anchors
-    shifts, likeness = track(reference.thumbnail, laid, anchors, 0, expected)
-    kept = (likeness > _SURELY_SAME) & (np.hypot(*(shifts - expected).T) < _MAX_SLIP)
-    if kept.sum() < _LEAST_MATCHES:
-        return found
-    return found._replace(landmarks=anchors[kept], shifts=shifts[kept])
+    points, shifts = np.zeros((2, 0, 2), np.float32)
+    # A coarse search reaches a lone frame, but slips in a table: it gets what a fine one leaves.
+    for levels in 0, 2:
+        expected = mapped(found.landed(anchors), np.linalg.inv(found.homography)) - anchors
+        moved, likeness = _track(reference.thumbnail, laid, anchors, levels, expected)
+        gaps = np.sqrt(_squared_distances(anchors, found.landmarks).min(axis=1))
+        is_near = np.hypot(*(moved - expected).T) < _MAX_SLIP + _MAX_BEND * gaps
+        kept = is_near & (likeness > _SURELY_SAME)
+        points, shifts = np.vstack([points, anchors[kept]]), np.vstack([shifts, moved[kept]])
+        anchors = anchors[~kept]
+        if len(points) >= _MIN_MATCHES:
+            found = found._replace(landmarks=points, shifts=shifts)
+    return found
 
 
 def _like_their_neighbours(points: np.ndarray, shifts: np.ndarray) -> np.ndarray:
     """Paper bends smoothly. A landmark that moves alone has slid to the next box or letter."""
-    x, y = points.T
-    distances = (x[:, None] - x) ** 2 + (y[:, None] - y) ** 2
-    nearest = np.argpartition(distances, _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS]
+    nearest = np.argpartition(_squared_distances(points, points), _NEIGHBOURS)[:, :_NEIGHBOURS]
     return np.asarray(np.hypot(*(shifts - np.median(shifts[nearest], axis=1)).T) < _SETTLED / 2)
+
+
+def _squared_distances(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    (x, y), (xs, ys) = points.T.astype(np.float32), targets.T
+    return np.asarray((x[:, None] - xs) ** 2 + (y[:, None] - ys) ** 2)
 
 
 def _homography(points: np.ndarray, targets: np.ndarray) -> np.ndarray | None:
@@ -108,36 +112,39 @@ def _homography(points: np.ndarray, targets: np.ndarray) -> np.ndarray | None:
     A tight start suits a flat scan, where a loose one may slip by a row of boxes. A photo needs
     the loose one.
     """
-    best, most = None, _LEAST_MATCHES - 1
+    best, inliers = None, np.zeros(len(points), bool)
     for errors in _FLAT, _CURLED:
         _, agreeing = cv2.estimateAffine2D(
             points, targets, ransacReprojThreshold=errors[0], maxIters=1500, confidence=0.999
         )
         which = agreeing.ravel() > 0
         for error in errors[1:]:
-            enough = which.sum() >= _LEAST_MATCHES
+            enough = which.sum() >= _MIN_MATCHES
             homography = cv2.findHomography(points[which], targets[which])[0] if enough else None
             if homography is None:
                 break
             which = np.hypot(*(mapped(points, homography) - targets).T) < error
         else:
-            if which.sum() > most:
-                best, most = homography, which.sum()
-    return best
+            if which.sum() > max(inliers.sum(), _MIN_MATCHES - 1):
+                best, inliers = homography, which
+    if best is None:
+        return None
+    # Perspective that the points do not ask for would throw the far end of a scan off.
+    points, targets = points[inliers], targets[inliers]
+    affine = np.linalg.lstsq(np.c_[points, np.ones(len(points))], targets)[0]
+    flat = np.vstack([affine.T, (0, 0, 1)])
+    flat_error, best_error = (np.square(mapped(points, m) - targets).sum() for m in (flat, best))
+    return flat if flat_error < _MAX_FLAT_ERROR * best_error else best
 
 
-def landmarks_of(darkness: np.ndarray, most: int = 400, apart: int = 14) -> np.ndarray:
+def landmarks_of(darkness: np.ndarray, limit: int = 400, apart: int = 14) -> np.ndarray:
     """Corners (n, 2) that can be tracked, spread over the ink."""
-    corners = cv2.goodFeaturesToTrack(darkness, most, 0.02, apart, blockSize=5)
+    corners = cv2.goodFeaturesToTrack(darkness, limit, 0.02, apart, blockSize=5)
     return np.zeros((0, 2), np.float32) if corners is None else corners.reshape(-1, 2)
 
 
-def track(
-    first: np.ndarray,
-    second: np.ndarray,
-    points: np.ndarray,
-    levels: int,
-    expected: np.ndarray | float = 0,
+def _track(
+    first: np.ndarray, second: np.ndarray, points: np.ndarray, levels: int, expected: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """How far points of one image have moved in another, and how alike they then look."""
     if not len(points):
@@ -155,7 +162,7 @@ def track(
 
 def correlation(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Of images (..., height, width), less their rows' means, in which any two words are alike."""
-    first, second = (one - one.mean(axis=-1, keepdims=True, dtype="f4") for one in (first, second))
+    first, second = (im - im.mean(axis=-1, keepdims=True, dtype="f4") for im in (first, second))
 
     def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return np.asarray(np.einsum("...ij,...ij->...", a, b))
@@ -201,5 +208,5 @@ def _is_a_view(homography: np.ndarray, size: tuple[int, ...]) -> bool:
     landed = mapped(corners, homography)
     zooms = np.hypot(*(np.roll(landed, -1, axis=0) - landed).T) / np.tile(size, 2)
     return bool(
-        _ZOOMS[0] < zooms.min() and zooms.max() < min(_ZOOMS[1], _MOST_STRETCH * zooms.min())
+        _ZOOMS[0] < zooms.min() and zooms.max() < min(_ZOOMS[1], _MAX_STRETCH * zooms.min())
     )

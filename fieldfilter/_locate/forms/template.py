@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping
 from contextlib import closing
 from numbers import Real
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -125,4 +125,4 @@ def _check_box(name: str, box: object, page: Page) -> None:
 
 
 def _is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 2**31
+    return isinstance(value, Real) and not isinstance(value, bool) and abs(cast(int, value)) < 2**31

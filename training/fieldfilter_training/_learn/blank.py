@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 import cv2
 import numpy as np
 
-from fieldfilter._locate.forms.printing import block, ink_of, ruled_lines, runs
+from fieldfilter._locate.forms.printing import block, ink_of, runs
 from fieldfilter._segment.paper import INK_LEVEL
+from fieldfilter_training._learn.ruled import ruled_lines
 
 # The median keeps a ghost wherever most people write the same digit in one box.
 _PALE, _USUAL, _DARK = 0.15, 0.4, 0.8  # quantiles of the copies' darkness

@@ -65,10 +65,7 @@ class LayoutImage:
         nodes = np.mgrid[:across, :down].T.reshape(-1, 2)
         nodes = mapped(nodes, scaling(size[0] / across, size[1] / down))
         back = self.features.to_page @ np.linalg.inv(found.homography)
-        shifts = [
-            mapped(point[None], back @ found.near(point))[0] - node
-            for node, point in zip(nodes, mapped(nodes, to_thumbnail), strict=True)
-        ]
+        shifts = mapped(found.landed(mapped(nodes, to_thumbnail)), back) - nodes
         moved = cv2.resize(np.reshape(shifts, (down, across, 2)).astype(np.float32), size)
         moved[..., 0] += np.arange(size[0])
         moved[..., 1] += np.arange(size[1])[:, None]
