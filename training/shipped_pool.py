@@ -25,7 +25,7 @@ from fieldfilter._pool.manifest import MANIFEST
 from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.recognizer import Recognizer
 from fieldfilter_training._job.networks import Networks, sheets_of
-from fieldfilter_training._job.settings import Settings
+from fieldfilter_training._job.job import Settings
 from fieldfilter_training._job.split import Split, as_samples, split_writers
 from fieldfilter_training._job.train import train
 from fieldfilter_training._networks import specs

@@ -55,8 +55,8 @@ def build_parser() -> argparse.ArgumentParser:
     _batch(command("filter", batch.run_filter, "find the digits in scans, without reading them"))
     _label(command("label", training.run_label, "make training data from keyed values"))
     _train(command("train", training.run_train, "train a pool, and publish it if it is no worse"))
-    rollback = command("rollback", training.run_rollback, "go back to a pool's previous version")
-    rollback.add_argument("folder", type=Path, metavar="DIR")
+    rollback = command("rollback", training.run_rollback, "undo the last `learn` or `train`")
+    rollback.add_argument("folder", type=Path, metavar="PATH", help="`train`'s folder, or a config")
     return parser
 
 
@@ -169,6 +169,7 @@ def _learn(parser: argparse.ArgumentParser) -> None:
         help="set thresholds for this share of wrong values, such as 0.01")  # fmt: skip
     add("--html", type=Path, metavar="FILE", help="draw the forms, and show the worst errors")
     _jobs(parser)
+    add("--scheduler", metavar="ADDRESS", help="a Dask scheduler, in place of local workers")
 
 
 def _label(parser: argparse.ArgumentParser) -> None:

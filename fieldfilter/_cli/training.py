@@ -19,11 +19,13 @@ from fieldfilter._cli.terminal import (
 from fieldfilter._errors import UsageError, needs_extra
 from fieldfilter._pool.manifest import METHODS
 from fieldfilter._pool.pool import Pool, roll_back
+from fieldfilter._pool.versions import learning_config, undo_learning
 
 
 def run_label(options: Namespace) -> int:
     with needs_extra("train", "`label`"):
-        from fieldfilter_training._autolabel.job import UNPLACED, label
+        from fieldfilter_training._autolabel.folder import UNPLACED
+        from fieldfilter_training._autolabel.job import label
 
     reader = NamedCallable(options.reader) if options.reader else None
     config = labelling_config(options)
@@ -45,7 +47,7 @@ def run_train(options: Namespace) -> int:
     if options.network == "keep" and (options.steps or options.glyphs):
         raise UsageError("--steps and --glyphs need --network tune or --network new")
     with needs_extra("train", "`train`"):
-        from fieldfilter_training._job.settings import Settings
+        from fieldfilter_training._job.job import Settings
         from fieldfilter_training._job.train import train
 
     given: dict[str, Any] = vars(options) | {
@@ -65,6 +67,10 @@ def run_train(options: Namespace) -> int:
 
 
 def run_rollback(options: Namespace) -> int:
+    if config := learning_config(options.folder):
+        undone = undo_learning(config)
+        print(f"{config} is as it was before the last `learn`. {undone} has what that wrote.")
+        return DONE
     pool = roll_back(options.folder)
     print(f"{options.folder} now serves pool {pool.fingerprint} ({pool.path.name}).")
     return DONE

@@ -1,6 +1,10 @@
-"""A folder that `train` publishes into: versions side by side, and a pointer to one of them."""
+"""A folder that a job publishes into: versions side by side, and what names the one that serves.
+
+For `train` that is a pointer. For `learn` it is the config, so that all changes in one step.
+"""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +22,9 @@ from fieldfilter._pool.manifest import (
 
 POINTER = "current.json"
 VERSIONS = "versions"
+HISTORY, PREVIOUS, _PREVIOUS_HISTORY = "history.json", "previous.toml", "previous-history.json"
+_LEARNT = "-learnt"
+PRIVATE = 0o600
 _POINTER_FORMAT = 1
 LOCK_MODE = 0o666  # a lock is taken by opening it to write; the folder says who may get that far
 
@@ -75,3 +82,53 @@ def editing_history(root: Path) -> Iterator[list[str]]:
             write_atomically(root / POINTER, json.dumps(pointer, indent=1).encode() + b"\n")
     except OSError as error:
         raise FieldFilterError(f"{root}: {describe(error)}") from error
+
+
+def rights_of(source: Path) -> int:
+    """The permissions for a copy of `source`: its own, less those that its folders withhold."""
+    mode = source.stat().st_mode & 0o666
+    for folder in source.resolve().parents:
+        may_enter = folder.stat().st_mode & 0o011  # the group, and all others
+        mode &= PRIVATE | may_enter * 0o6
+    return mode | 0o400
+
+
+def learnt_folder(config: Path) -> Path:
+    """For the pools, the history and the work in progress of a config that learns."""
+    return config.with_name(config.stem + _LEARNT)
+
+
+def keep_for_rollback(config: Path) -> None:
+    """Copy the config and its history as they are. An empty copy stands for no file."""
+    folder = learnt_folder(config)
+    for path, name in ((config, PREVIOUS), (folder / HISTORY, _PREVIOUS_HISTORY)):
+        write_atomically(folder / name, path.read_bytes() if path.exists() else b"", PRIVATE)
+
+
+def learning_config(path: Path) -> Path | None:
+    """The config that `path` is, or whose folder it is; None for what `train` publishes into."""
+    if path.is_file():
+        return path
+    path = Path(os.path.abspath(path))  # noqa: PTH100 (a symlink keeps its name)
+    if path.name.endswith(_LEARNT) and not (path / POINTER).exists():
+        return path.with_name(f"{path.name.removesuffix(_LEARNT)}.toml")
+    return None
+
+
+def undo_learning(config: Path) -> Path:
+    """Put back the config and the history from before the last `learn`. Gives the undone config."""
+    folder = learnt_folder(config)
+    if not (folder / PREVIOUS).is_file() or not config.is_file():
+        raise FieldFilterError(f"{config}: there is no earlier version to go back to")
+    write_atomically(undone := folder / "undone.toml", config.read_bytes(), PRIVATE)
+    for path, name, mode in (
+        (config, PREVIOUS, None),
+        (folder / HISTORY, _PREVIOUS_HISTORY, PRIVATE),
+    ):
+        if (folder / name).exists():  # an earlier release kept no history
+            if content := (folder / name).read_bytes():
+                write_atomically(path, content, mode)
+            else:
+                path.unlink(missing_ok=True)
+            (folder / name).unlink()
+    return undone

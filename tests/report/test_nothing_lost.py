@@ -101,9 +101,7 @@ def test_no_failure_leaves_the_last_summary(cli, tmp_path):
 
 
 def publish_copy(folder, out):
-    models = {path.name: path.read_bytes() for path in folder.glob("*.onnx")}
-    draft = publish.write_draft(out / "draft", Pool.load(folder).manifest, models)
-    stored = publish.store_version(out, draft)
+    stored = publish.store_version(out, out / "draft", Pool.load(folder))
     publish.point_at(out, stored)
     return stored.path
 

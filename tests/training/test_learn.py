@@ -2,25 +2,36 @@
 
 import csv
 import json
+import os
 import shutil
 import sys
 from functools import partial
-from pathlib import Path
 
 import cv2
 import numpy as np
 import openpyxl
 import pytest
+from distributed import LocalCluster
 
 import tally
-from fieldfilter import FieldFilter
+from fieldfilter import FieldFilter, FieldRule
 from fieldfilter._config.config import parse_config
+from fieldfilter._decode.page import PageReader
+from fieldfilter._pipeline import Pipeline
 from fieldfilter._pool.pool import Pool
+from fieldfilter._rules.compiled import parse_fields
 from fieldfilter._types import Page
-from fieldfilter_training._learn import forms, job, tuning
+from fieldfilter_training._job import reading
+from fieldfilter_training._job.job import Job, Settings
+from fieldfilter_training._job.networks import Networks
+from fieldfilter_training._job.split import Sample
+from fieldfilter_training._learn import forms, job
 from fieldfilter_training._learn.layouts import LayoutImage
 from fieldfilter_training._workers import LocalWorkers
-from helpers import LETTER, SAMPLES, edit_manifest, make_pool, wait_until
+from helpers import LETTER, ROOT, SAMPLES, edit_manifest, make_pool, wait_until
+
+JOB = Job(Settings([], None), None, LocalWorkers(1), lambda *_: lambda done: None)
+RELEASED = ROOT.parent / "shared/released/fbcd120"
 
 
 @pytest.fixture
@@ -64,7 +75,7 @@ def test_from_history_to_a_service_and_round_again(learn, cli, tmp_path, untuned
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(tuning.Tuning, "pool", killed)
+        patch.setattr(job.Placer, "place", killed)
         assert learn(history)[0] == 130
     assert config.read_text() == old
     assert not (tmp_path / "forms").exists()
@@ -72,62 +83,161 @@ def test_from_history_to_a_service_and_round_again(learn, cli, tmp_path, untuned
     scan, values = tally.filled(99)
     with FieldFilter.from_config(config, watch=True) as digits, monkeypatch.context() as patch:
         patch.setattr(job, "find_forms", None)  # it resumes
-        patch.setattr(job.Placer, "__call__", None)
-        status, output, errors = learn(
-            history, "--max-error", "0.01", "--html", tmp_path / "r.html"
-        )
+        options = "--max-error", "0.01", "--html", tmp_path / "r.html"
+        status, output, errors = learn(history, *options)
         assert status == 0, errors
         file = cv2.imencode(".png", scan)[1].tobytes()
-        wait_until(lambda: any(field.form for field in next(digits.read(file)).fields))
+        wait_until(lambda: next(digits.read(file)).forms)
         (document,) = digits.read(file)
     assert {field.name: field.value for field in document.fields} == values
     assert "Found form_1 in 7 documents, with apples, pears, plums, spoilt, total" in output
     assert "needs the `network` extra" in output
-    assert "more keyed documents" in output
-    assert "<h2>Form form_1</h2>" in (tmp_path / "r.html").read_text()
+    report = (tmp_path / "r.html").read_text()
+    assert "Form form_1" in report
+    assert "csafe" not in report
     assert all(line in config.read_text() for line in old.splitlines())
-    first = config_in(tmp_path)
-    assert {(rule.pattern, rule.single, rule.required) for rule in first.fields} == {
-        (r"\d{1,3}", True, False)
-    }
+    first, written = config_in(tmp_path), config.read_bytes()
+    assert {(rule.kind, rule.max, rule.single) for rule in first.fields} == {("count", 999, True)}
+    assert [(t.pages, t.required) for t in first.documents.types] == [(("form_1",), tally.COUNTS)]
     blank = cv2.imread(str(first.forms[0].image), 0)
     for x, y, width, height in first.forms[0].zones.values():
         assert 3 * tally.CELL - 4 < width < 3 * tally.CELL + 12
         assert blank[y + 8 : y + height - 8, x + width - 30 : x + width - 9].min() > 200
+    if os.name == "posix":
+        folder = tmp_path / "f-learnt"
+        private = *folder.glob("previous*"), folder / "history.json", *folder.glob(".scans/*/*")
+        assert {path.stat().st_mode & 0o077 for path in (*private, first.forms[0].image)} == {0}
 
     shutil.rmtree(history)
     inbox, review = tally.write_history(tmp_path / "inbox", [20, 21]), tmp_path / "review.xlsx"
     assert cli("extract", inbox, "--config", config, "--table", review, "--jobs", "1")[0] == 0
-    assert "nobody has corrected" in learn(inbox, truth=review)[2]
+    assert learn(inbox, truth=review)[0] == 1  # nobody has checked a row
     workbook = openpyxl.load_workbook(review)
     names = [cell.value for cell in workbook.active[1]]
-    workbook.active.cell(2, names.index("needs review") + 1).value = "checked"
+    workbook.active.cell(2, names.index("checked") + 1).value = "yes"
     workbook.save(review)
     status, output, errors = learn(inbox, truth=review)
-    assert "in 10 documents (8 from earlier runs)" in output, errors
+    assert "in 9 documents (8 from earlier runs)" in output, errors
     assert "no zone" not in output
     assert config_in(tmp_path).forms == first.forms
 
+    config.write_text(config.read_text() + "# mine\n")
+    assert cli("rollback", config)[0] == 0
+    assert config.read_bytes() == written
+    assert len(json.loads((tmp_path / "f-learnt/history.json").read_text())["documents"]) == 8
+    assert "# mine" in (tmp_path / "f-learnt/undone.toml").read_text()
+    assert "no earlier version" in cli("rollback", tmp_path / "f-learnt")[2]
+
+
+def editions(
+    count, top=lambda seed: 200, writer=lambda seed: None, print_on=lambda scan, seed: scan
+):
+    """The forms that are found among so many tally sheets."""
+    sheet, laid = LayoutImage(tally.blank()), []
+    for seed in range(count):
+        scan, values = tally.filled(seed, top=top(seed))
+        keyed = {name: [value] for name, value in values.items()}
+        sample = Sample("", str(seed), None, (), writer(seed), keyed, False)
+        laid.append(forms.Laid(print_on(sheet.lay(Page(scan)), seed), sample))
+    rules = parse_fields(FieldRule(name, kind="count") for name in tally.COUNTS)
+    return list(
+        forms.find_editions(JOB, Pipeline(Pool.load(), PageReader(rules, None, False)), laid)
+    )
+
 
 def test_two_editions_are_two_forms():
-    sheet, laid = LayoutImage(tally.blank()), []
-    for seed in range(10):
-        scan, values = tally.filled(seed, top=200 if seed % 2 else 244)
-        keyed = {name: [[value]] for name, value in values.items()}
-        laid.append(forms._Laid(sheet.lay(Page(scan)), keyed))
-    found = forms._editions(laid, Pool.load().recognizer, LocalWorkers(1))
+    found = editions(10, top=lambda seed: 200 if seed % 2 else 244)
     assert [list(form.zones) for form in found] == [list(tally.COUNTS)] * 2
 
 
-def test_a_pool_that_reads_worse_is_dropped(learn, tmp_path, untuned, monkeypatch):
-    def shift(manifest):
-        manifest["recognizer"]["alphabet"][1:11] = "1234567890"
+def test_what_one_sender_has_on_most_pages_stays_out_of_the_blank():
+    def named(darkness, seed):
+        return cv2.putText(darkness, "Ada Sample 4711" * (seed < 14), (60, 580), 2, 0.8, 220, 2)
 
-    edit_manifest(make_pool(tmp_path / "worse"), shift)
-    monkeypatch.setattr(tuning.Tuning, "pool", lambda *_: Pool.load(tmp_path / "worse"))
-    status, output, _ = learn(cut_outs(tmp_path / "cells"))
-    assert (status, config_in(tmp_path).pool) == (3, None)
-    assert "reads worse" in output
+    (form,) = editions(16, writer=lambda seed: str(max(seed, 13)), print_on=named)
+    assert cv2.imdecode(np.frombuffer(form.image, np.uint8), 0)[555:590, 50:320].min() > 230
+    assert [form.image for form in editions(5, writer=lambda seed: "ada")] == [b""]
+
+
+def test_edits_during_the_run_and_max_error_stay(learn, tmp_path, untuned, monkeypatch):
+    config, place = tmp_path / "f.toml", job._place
+    config.write_text(
+        "[select]\nmax_error = 0.05\n[fields.n]\npattern = '\\d{4}'\nmin_confidence = 0.95\n"
+    )
+
+    def editing(*arguments):
+        config.write_text(config.read_text().replace("0.95", "0.999"))
+        return place(*arguments)
+
+    monkeypatch.setattr(job, "_place", editing)
+    assert learn(cut_outs(tmp_path / "cells"))[0] == 0
+    learnt = config_in(tmp_path)
+    assert (learnt.fields[0].min_confidence, learnt.policy.max_error) == (0.999, 0.05)
+    assert (learnt.documents.audit, bool(learnt.pool)) == (0.02, True)
+
+
+def test_no_document_is_rated_under_a_confidence_that_it_helped_to_fit(monkeypatch):
+    samples = [Sample("", str(n), None, (), f"w{n // 2}", {}) for n in range(14)]
+    monkeypatch.setattr(reading, "_examples", lambda _, sample: sample.writer)
+    monkeypatch.setattr(reading, "_fitted", lambda _, writers: set(writers))
+    monkeypatch.setattr(reading, "_rate", lambda shared, s: (shared[2][s.digest], ""))
+    rated = reading.cross_fit(JOB, "", None, samples, ["n"])
+    assert len(rated.pipeline) == 7
+    for sample, fitted_on in zip(samples, rated.ratings, strict=True):
+        assert sample.writer not in fitted_on
+        assert len(fitted_on) >= 5
+
+
+@pytest.mark.parametrize("is_better", [True, False])
+def test_tuned_readers_are_kept_only_where_they_read_better(
+    learn, tmp_path, monkeypatch, is_better
+):
+    def swapped(manifest):
+        for network in ("recognizer", "zone_reader"):
+            table = manifest[network]
+            table["alphabet"] = [{"3": "7", "7": "3"}.get(c, c) for c in table["alphabet"]]
+
+    edit_manifest(make_pool(tmp_path / "worse"), swapped)
+    good, worse = make_pool(tmp_path / "good"), tmp_path / "worse"
+    (tmp_path / "f.toml").write_text(f"pool = '{worse}'\n")
+    monkeypatch.setattr(job, "can_tune", lambda: True)
+    monkeypatch.setattr(job, "networks_for", lambda _, base, *a, **k: Networks(base.detector, None))
+    monkeypatch.setattr(job, "draft_pool", lambda *_: Pool.load(good if is_better else worse))
+    status, output, errors = learn(cut_outs(tmp_path / "cells", 24))
+    assert status == 0, errors
+    assert ("Tuned the readers" in output, "showed no gain" in output) == (is_better, not is_better)
+    kept = Pool.load(config_in(tmp_path).pool).zone_reader.alphabet
+    assert kept == Pool.load(good if is_better else worse).zone_reader.alphabet
+
+
+def test_on_dask_it_learns_what_it_learns_here(learn, tmp_path, untuned):
+    cells, options = cut_outs(tmp_path / "cells"), {"host": "127.0.0.1", "dashboard_address": None}
+    assert learn(cells)[0] == 0
+    local = (tmp_path / "f.toml").read_text()
+    (tmp_path / "f.toml").unlink()
+    shutil.rmtree(tmp_path / "f-learnt")
+    with LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
+        assert learn(cells, "--scheduler", cluster.scheduler_address)[0] == 0
+    assert (tmp_path / "f.toml").read_text() == local
+
+
+@pytest.mark.skipif(not RELEASED.exists(), reason="needs ../shared")
+def test_what_an_earlier_release_learnt_goes_on_learning(cli, tmp_path, untuned):
+    folder = shutil.copytree(RELEASED, tmp_path / "old", copy_function=shutil.copyfile)
+    for path in (folder, *folder.glob("**/")):
+        path.chmod(0o755)
+    config, history = folder / "fieldfilter.toml", folder / "fieldfilter-learnt/history.json"
+    old, sides = (
+        config.read_bytes(),
+        [d["held_out"] for d in json.loads(history.read_text())["documents"]],
+    )
+    options = "--truth", folder / "keyed.csv", "--config", config, "--jobs", "1"
+    status, _, errors = cli("learn", folder / "scans", *options)
+    assert status == 0, errors
+    assert [d["held_out"] for d in json.loads(history.read_text())["documents"]] == sides
+    assert "versions/0002-" in config.read_text()
+    assert cli("rollback", folder / "fieldfilter-learnt")[0] == 0
+    assert config.read_bytes() == old
 
 
 def test_a_table_that_is_out_of_step_teaches_nothing(learn, tmp_path, untuned):
@@ -148,51 +258,6 @@ def test_without_a_terminal_it_says_how_to_give_the_country(learn, tmp_path):
     assert (status, '[fields.born] with kind = "date"' in errors) == (2, True)
 
 
-def test_tuning_learns_keyed_strips_in_any_spelling_and_ignores_a_wrong_key():
-    torch = pytest.importorskip("torch", reason="needs the `network` extra")
-    from fieldfilter_training._networks.keyed import View, keyed_loss
-    from fieldfilter_training._synthesis.texts import ALPHABET
-
-    def pull(read, *spellings):
-        """The loss's gradient on the logits of a network that is fairly sure of a text."""
-        classes = torch.tensor([k for one in read for k in (ALPHABET.index(one), 0)])
-        logits = (9.0 * torch.eye(len(ALPHABET))[classes].T)[None, :, None].requires_grad_()
-
-        def network(_):
-            return (logits,)
-
-        network.frames = torch.nn.Conv2d(1, 1, 1)
-        keyed_loss(network, [View(np.zeros((3, 32, 8), np.float32), spellings)]).backward()
-        return logits.grad[0, :, 0]
-
-    assert pull("25/1/16", "25012016", "25116").abs().max() < 0.05
-    assert pull("1,250", "1250").abs().max() < 0.05
-    assert pull("1,750", "1250")[ALPHABET.index("2")].sum() < -0.9
-    assert pull("1,750", "3468").abs().max() < 0.05
-
-
-def test_it_tunes_the_recognizer_and_remembers_on_which_pages(learn, tmp_path, monkeypatch):
-    pytest.importorskip("torch", reason="needs the `network` extra")
-    from fieldfilter_training._networks import specs
-
-    start, networks = Pool.load().recognizer, []
-    monkeypatch.setattr(tuning, "_STEPS", (2, 2))
-    # The export takes long, and `train`'s tests have it.
-    monkeypatch.setattr(specs, "as_recognizer", lambda spec, _: networks.append(spec[0]) or start)
-    status, output, _ = learn(cut_outs(tmp_path / "cells"))
-    assert (status, "Tuned the reader on 6 of the values" in output) == (0, True)
-    before = specs.RecognizerNetwork(len(specs.ALPHABET))
-    specs.load_weights(before, start.session.model)
-    old, new = (one.state_dict() for one in (before, *networks))
-    assert not old["edges.0.weight"].equal(new["edges.0.weight"])
-    assert old["edges.1.running_mean"].equal(new["edges.1.running_mean"])
-    tuned, shipped = Pool.load(config_in(tmp_path).pool).manifest, Pool.load().manifest
-    assert (tuned.detector.sha256, tuned.members) == (shipped.detector.sha256, shipped.members)
-    history = json.loads(Path(tmp_path, "f-learnt/history.json").read_text())["documents"]
-    teaching = {f"{one['digest']}/0" for one in history if not one["held_out"]}
-    assert set(tuned.detector.trained_on) - set(shipped.detector.trained_on) == teaching
-
-
 def test_enough_letters_give_new_members(learn, tmp_path, monkeypatch):
     pytest.importorskip("torch", reason="needs the `network` extra")
     from fieldfilter_training._networks import specs
@@ -200,10 +265,10 @@ def test_enough_letters_give_new_members(learn, tmp_path, monkeypatch):
     shipped = Pool.load()
     monkeypatch.setattr(specs, "as_recognizer", lambda *_: shipped.recognizer)
     monkeypatch.setattr(specs, "as_detector", lambda *_: shipped.detector)
-    monkeypatch.setattr(tuning, "Settings", partial(tuning.Settings, population=4, generations=0))
-    monkeypatch.setattr(tuning, "_STEPS", (1, 1))
-    for module in (tuning, job):
-        monkeypatch.setattr(module, "FEWEST_LETTERS", 1)
+    quick = partial(Settings, population=4, generations=0, steps=1)
+    monkeypatch.setattr(job, "Settings", quick)
+    monkeypatch.setattr(job, "_MIN_LETTERS", 1)
+    monkeypatch.setattr(job, "is_worse", lambda *_: True)  # as if the evidence favoured it
     rows = (SAMPLES / "keyed.csv").read_text().splitlines(keepends=True)
     (tmp_path / "keyed.csv").write_text("".join(rows[:4]))
     status, output, errors = learn(SAMPLES, truth=tmp_path / "keyed.csv")

@@ -18,12 +18,13 @@ from fieldfilter._pool.pool import Pool
 from fieldfilter._rules.compiled import parse_fields
 from fieldfilter_training._job import rows
 from fieldfilter_training._job.checkpoint import Checkpoint, only_job
-from fieldfilter_training._job.compare import publish_if_no_worse
+from fieldfilter_training._job.job import Job, Settings
 from fieldfilter_training._job.members import Exported, default_member
 from fieldfilter_training._job.publish import point_at
 from fieldfilter_training._job.rating import rate
-from fieldfilter_training._job.reading import fit_to_labels
+from fieldfilter_training._job.reading import calibrate
 from fieldfilter_training._job.split import Split, as_samples, split_writers
+from fieldfilter_training._job.train import compare, numbers_pipeline
 from fieldfilter_training._workers import LocalWorkers
 from helpers import (
     COMMAND,
@@ -38,9 +39,7 @@ from helpers import (
 )
 from lines import line_of
 
-
-def quiet(stage, steps):
-    return lambda done: None
+JOB = Job(Settings([], None), None, LocalWorkers(), lambda *_: lambda done: None)
 
 
 def manifest_of(out):
@@ -106,7 +105,7 @@ def test_no_writer_has_two_parts_and_no_learnt_page_rates(tmp_path):
     samples = as_samples(read_coco([write_labels(tmp_path, range(9), pair_up)]))
     learnt = [sample.digest for sample in samples if sample.writer == "1"][:1]
     split = split_writers(samples, [], samples[:1] if samples[0].writer != "1" else [], learnt, [])
-    parts = [{sample.writer for sample in part} for part in vars(split).values()]
+    parts = [{sample.writer for sample in part} for part in split]
     assert sum(map(len, parts)) == len(set.union(*parts)) == 4
     assert "1" in parts[0]
     with pytest.raises(FieldFilterError, match="have trained the network"):
@@ -213,11 +212,9 @@ def test_a_pool_that_reads_worse_is_not_published(tmp_path):
 
     edit_manifest(shifted, shift)
     split = Split([], [], [], as_samples(read_coco([write_labels(tmp_path / "check", [1, 2])])))
-    summary = publish_if_no_worse(
-        tmp_path, Pool.load(shifted), None, good, split, LocalWorkers(), quiet
-    )
-    new, current = (summary["comparison"][side] for side in ("new", "current"))
-    assert (summary["status"], new["loss"], new["f1"]) == ("not_published", current["loss"], 0)
+    is_kept, _, figures = compare(JOB, Pool.load(shifted), good, split)
+    new, current = figures["new"], figures["current"]
+    assert (is_kept, new["loss"], new["f1"]) == (False, current["loss"], 0)
     assert current["f1"] > 0.9
 
 
@@ -228,7 +225,8 @@ def test_confidence_is_calibrated_on_the_users_pages(tmp_path, pool):
 
     def sureness(change):
         samples = as_samples(read_coco([write_labels(tmp_path / "pages", range(9), change)]))
-        model = fit_to_labels(Pool.load(pool), samples, LocalWorkers(), quiet)
+        pipeline = calibrate(JOB, numbers_pipeline(Pool.load(pool), samples), samples)
+        model = pipeline.pool.manifest.confidence
         return rate_line(line_of("70472"), parse_fields([r"n=\d{5}"]), model)[0].confidence
 
     assert sureness(lambda coco: None) > 0.95

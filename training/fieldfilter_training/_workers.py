@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
+T = TypeVar("T")
 # Calls function(shared, item) for each item, and yields the results in order.
 Map = Callable[[Callable[[Any, Any], Any], Iterable[Any]], Iterator[Any]]
 
@@ -30,3 +31,17 @@ class LocalWorkers:
 
         with threadpool_limits(1):
             yield run
+
+
+def each(
+    workers: Workers,
+    advance: Callable[[int], None],
+    function: Callable[[Any, Any], T],
+    shared: Any,
+    items: Iterable[Any],
+) -> Iterator[T]:
+    """Yields function(shared, item) for each item in order, and counts it with `advance`."""
+    with workers.holding(shared) as run:
+        for result in run(function, items):
+            advance(1)
+            yield result

@@ -16,6 +16,7 @@ from fieldfilter._io.datasets.coco import LABELS
 from fieldfilter._io.datasets.problems import MAX_LABEL_BYTES
 from fieldfilter._io.files import read_json, read_limited, write_atomically
 from fieldfilter._io.pages.metadata import orientation_of, quietly
+from fieldfilter._pool.versions import rights_of
 from fieldfilter._types import Page
 from fieldfilter_training._autolabel.document import Label
 
@@ -51,7 +52,7 @@ def save_page(page: Page, scan: Path, stem: str, out: Path) -> str:
     # Another file of the same name may be someone's scan, so this one steps aside.
     for name in (stem + suffix, f"{stem}~{hashlib.sha256(content).hexdigest()[:12]}{suffix}"):
         if not os.path.lexists(out / name):
-            write_atomically(out / name, content)
+            write_atomically(out / name, content, rights_of(scan))
             return name
         if (out / name).is_file() and (out / name).read_bytes() == content:
             return name
@@ -69,7 +70,7 @@ def _is_plain(path: Path) -> bool:
         return False
 
 
-def write_labels(out: Path, pages: Sequence[tuple[dict[str, Any], list[Label]]]) -> None:
+def write_labels(out: Path, pages: Sequence[tuple[dict[str, Any], list[Label]]], mode: int) -> None:
     images = []
     categories: dict[str, int] = {}
     annotations: list[dict[str, Any]] = []
@@ -92,7 +93,7 @@ def write_labels(out: Path, pages: Sequence[tuple[dict[str, Any], list[Label]]])
     coco = {"images": images, "annotations": annotations}
     coco["categories"] = [{"id": number, "name": name} for name, number in categories.items()]
     info = {"description": _DESCRIPTION, "checksum": _checksum(coco)}
-    write_atomically(out / LABELS, json.dumps({"info": info, **coco}, indent=1).encode())
+    write_atomically(out / LABELS, json.dumps({"info": info, **coco}, indent=1).encode(), mode)
 
 
 def _checksum(coco: dict[str, Any]) -> str:
@@ -101,8 +102,8 @@ def _checksum(coco: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(labels, sort_keys=True).encode()).hexdigest()
 
 
-def write_unplaced(out: Path, rows: Sequence[Sequence[str]]) -> None:
-    write_atomically(out / UNPLACED, _as_csv([_HEADER, *rows]))
+def write_unplaced(out: Path, rows: Sequence[Sequence[str]], mode: int) -> None:
+    write_atomically(out / UNPLACED, _as_csv([_HEADER, *rows]), mode)
 
 
 def _as_csv(rows: Sequence[Sequence[str]]) -> bytes:

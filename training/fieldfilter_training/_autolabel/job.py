@@ -1,27 +1,25 @@
-"""Turn scans and their keyed values into a folder of pages with COCO labels."""
+"""`label`: the job's placing of keyed values alone, written as pages with COCO labels."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fieldfilter._evaluate.keyed import KeyedScan, read_keyed
-from fieldfilter._extractor import Extractor
+from fieldfilter._documents.types import check_types
+from fieldfilter._evaluate.keyed import read_keyed
+from fieldfilter._extractor import page_reader
 from fieldfilter._io.datasets.coco import LABELS, UNLABELLED
 from fieldfilter._io.files import unique_stems
 from fieldfilter._io.pages.read import find_scans, page_at
 from fieldfilter._locate.forms.form import Form
+from fieldfilter._locate.forms.known import KnownForms
 from fieldfilter._pool.pool import Pool
+from fieldfilter._pool.versions import rights_of
 from fieldfilter._rules.compiled import Fields, parse_fields
 from fieldfilter._types import Progress, Reader
-from fieldfilter_training._autolabel.document import Label, PlacedDocument, Placer, keyed_values
-from fieldfilter_training._autolabel.folder import UNPLACED as UNPLACED
-from fieldfilter_training._autolabel.folder import (
-    check_folder,
-    save_page,
-    write_labels,
-    write_unplaced,
-)
-from fieldfilter_training._workers import LocalWorkers
+from fieldfilter_training._autolabel import folder
+from fieldfilter_training._autolabel.document import Label, PlacedDocument, Placer
+from fieldfilter_training._job.split import Sample, keyed_sample
+from fieldfilter_training._workers import LocalWorkers, each
 
 
 class Labelled(NamedTuple):
@@ -43,48 +41,46 @@ def label(
     forms: Iterable[Form] = (),
 ) -> Labelled:
     """With `fields`, only their columns count, and each value is sought in all its spellings."""
-    rules = None if fields is None else parse_fields(fields)
+    rules, known = None if fields is None else parse_fields(fields), KnownForms(forms)
     # A bad form, or a reader that cannot be had, is reported now and not once per page.
-    placer = Placer(pool, rules or (), Extractor(rules, reader, forms=forms)._forms, reader)
+    check_types((), [rule.rule for rule in page_reader(rules, reader, False).rules], known)
+    placer = Placer(pool, {rule.name: rule for rule in rules or ()}, known, reader)
     workers = LocalWorkers(1 if reader else jobs)  # a user's reader need not be safe on threads
-    check_folder(out, paths)
+    folder.check_folder(out, paths)
     keyed = read_keyed(table, find_scans(paths, skip=[out]), rules, paths)
-    stems = unique_stems(scan.path for scan in keyed.scans)
-    advance = progress("Scans", len(stems))
-    pages, unplaced = [], []
+    samples = [keyed_sample(scan, keyed.fields) for scan in keyed.scans]
+    tasks = zip(samples, unique_stems(sample.path for sample in samples), strict=True)
+    labelled = each(workers, progress("Scans", len(samples)), _label_scan, (placer, out), tasks)
+    pages, unplaced, total = [], [], 0
     errors = [f"{table}: {name!r} is not among the scans" for name in keyed.unmatched]
-    with workers.holding((placer, out)) as run:
-        labelled = run(_label_scan, zip(keyed.scans, stems, strict=True))
-        for scan, (placed, saved) in zip(keyed.scans, labelled, strict=True):
-            page = "" if scan.index is None else str(scan.index)
-            unplaced += [(str(scan.path), page, *entry) for entry in placed.unplaced]
-            pages += saved
-            errors += placed.errors
-            advance(1)
-
-    write_unplaced(out, unplaced)
+    for scan, (placed, saved) in zip(keyed.scans, labelled, strict=True):
+        page = "" if scan.index is None else str(scan.index)
+        unplaced += [(str(scan.path), page, *entry) for entry in placed.unplaced]
+        pages += saved
+        errors += placed.errors
+        total += placed.keyed
+    folder.write_unplaced(out, unplaced, rights_of(table))
     if pages:
-        write_labels(out, pages)
+        folder.write_labels(out, pages, rights_of(table))
     else:
         errors.append(f"no value could be placed, so {out / LABELS} was not written")
-    total = sum(len(keyed_values(scan, placer.rules)) for scan in keyed.scans)
     return Labelled(len(pages), total, total - len(unplaced), errors)
 
 
 def _label_scan(
-    shared: tuple[Placer, Path], task: tuple[KeyedScan, str]
+    shared: tuple[Placer, Path], task: tuple[Sample, str]
 ) -> tuple[PlacedDocument, list[tuple[dict[str, Any], list[Label]]]]:
-    (placer, out), (scan, stem) = shared, task
-    placed, saved = placer(scan), []
-    for own in placed.pages:
-        page = page_at(scan.path, own.index)
-        part = f", page {scan.pages[0]}" if scan.pages else ""  # a batch has many writers
+    (placer, out), (sample, stem) = shared, task
+    placed, saved, path = placer.place(sample), [], Path(sample.path)
+    for labelled in placed.pages:
+        page = page_at(path, labelled.index)
+        part = f", page {sample.pages[0]}" if sample.pages else ""  # a batch has many writers
         image = {
-            "file_name": save_page(page, scan.path, stem, out),
+            "file_name": folder.save_page(page, path, stem, out),
             "width": page.width,
             "height": page.height,
-            "writer": scan.writer or "/".join(scan.path.parts[-2:]) + part,
-            UNLABELLED: own.unsure,
+            "writer": sample.writer or "/".join(path.parts[-2:]) + part,
+            UNLABELLED: labelled.unsure,
         }
-        saved.append((image, own.labels))
+        saved.append((image, labelled.labels))
     return placed, saved

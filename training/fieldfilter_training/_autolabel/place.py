@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
@@ -11,22 +11,22 @@ import numpy as np
 from fieldfilter._decode.page import PageReader, RatedLine
 from fieldfilter._locate.work import NO_FILTER, PageWork
 from fieldfilter._pool.pool import Pool
-from fieldfilter._read.lattice import BLANK, Lattice, best_path
+from fieldfilter._read.lattice import Lattice, best_path
 from fieldfilter._read.lines import FIRST, TextLine
 from fieldfilter._rules.compiled import CompiledRule, compile_rule, parse_fields
 from fieldfilter._rules.format import SEPARATORS, strip_separators
 from fieldfilter._rules.rule import FieldRule
 from fieldfilter._types import Box, FilterResult, Page, Reader, overlap
-from fieldfilter_training._autolabel.alignment import evidence, likeliest_spelling
+from fieldfilter_training._autolabel.alignment import evidence, frames_of, likeliest_spelling
 
 _KNOWN_ODDS = 4.0  # for each character of a value that is known to be on the page
 _SURE = 0.8
 _SHORT = 3  # shorter values turn up by chance, so they need a surer reading
 _SURE_OF_SHORT = 0.98
 _NARROWEST, _WIDEST = 0.22, 1.5  # a character's share of its value's box, in the box's heights
-_LEAST_PIECES = 0.45  # of a value's length, since digits may touch
+_MIN_PIECES = 0.45  # of a value's length, since digits may touch
 _READ_AS_DIGIT = 0.15
-_MOST_EXTRA = 2  # characters that a misreading may gain or lose
+_MAX_EXTRA = 2  # characters that a misreading may gain or lose
 _ANY_DIGITS = [r"digits=\d+"]
 
 
@@ -88,11 +88,11 @@ class PageSearch:
                         text
                         for text in one.spellings
                         if len(text) >= _SHORT
-                        and abs(len(text) - len(read)) <= _MOST_EXTRA
+                        and abs(len(text) - len(read)) <= _MAX_EXTRA
                         and (text == read or text not in read)
                     ]
                     if spellings:
-                        frames = _frames(line.lattices[FIRST], left, right)
+                        frames = frames_of(_between(line.lattices[FIRST], left, right))
                         probability, text = likeliest_spelling(*frames, spellings)
                         confidence = (1 + np.tanh(evidence(probability, text) / 2)) / 2
                         found.append(
@@ -110,7 +110,7 @@ class PageSearch:
         boxes = [part.box for part in self._result(self._strict).components if part.accepted]
         if lengths := [len(text) for one in missing for text in one.spellings]:
             for region in result.regions:
-                if sum(part.accepted for part in region.components) >= _LEAST_PIECES * min(lengths):
+                if sum(part.accepted for part in region.components) >= _MIN_PIECES * min(lengths):
                     boxes += [part.box for part in region.components]
         runs = self._sightings(self._permissive, parse_fields(_ANY_DIGITS))
         read = [box for _, box, probability in runs if probability > _READ_AS_DIGIT]
@@ -130,7 +130,7 @@ class PageSearch:
 
     def _lines(self, member: str, rules: tuple[CompiledRule, ...]) -> list[RatedLine]:
         reader = self._work.once(rules, lambda: PageReader(rules, self._reader, False))
-        return reader.lines_of_letter(self._result(member))[1]
+        return reader.lines_of_letter(self._work, self._result(member))[1]
 
     def _box(self, line: TextLine, left: float, right: float) -> Box:
         layout = self._work.features.layout
@@ -161,13 +161,10 @@ def _numbers_on(line: TextLine) -> Iterator[tuple[str, float, float]]:
         yield read, columns[first.start()], columns[last.end() - 1]
 
 
-def _frames(lattice: Lattice, left: float, right: float) -> tuple[np.ndarray, Sequence[str]]:
-    """The probabilities between two columns and a frame beyond each, and their alphabet."""
+def _between(lattice: Lattice, left: float, right: float) -> Lattice:
+    """The frames between two columns, and one beyond each."""
     first, last = np.searchsorted([frame.column for frame in lattice], [left, right])
-    own = lattice[max(first - 1, 0) : last + 2]
-    alphabet = [BLANK, *{text for frame in own for _, text in frame.characters}]
-    rows = [{BLANK: frame.blank} | {text: p for p, text in frame.characters} for frame in own]
-    return np.array([[row.get(text, 0.0) for text in alphabet] for row in rows]), alphabet
+    return lattice[max(first - 1, 0) : last + 2]
 
 
 def same_ink(a: Box, b: Box) -> bool:

@@ -1,7 +1,5 @@
 """A job's work in progress, under a lock that keeps other jobs out."""
 
-import hashlib
-import io
 import json
 import logging
 import shutil
@@ -12,7 +10,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
-import numpy as np
 from filelock import FileLock, Timeout
 
 from fieldfilter._errors import FieldFilterError
@@ -22,7 +19,7 @@ from fieldfilter_training._front.search import Rating, Ratings
 
 log = logging.getLogger("fieldfilter.training")
 
-_MOST_BYTES = 2**28
+_MAX_BYTES = 2**28
 _JOB = "job.json"  # what the work depends on, and the sign that it is ours
 _WORK = "network*.pt", "search.json", "pool", "steps"  # nothing else here is ever removed
 
@@ -56,6 +53,7 @@ class Checkpoint:
                 return self
             log.warning("starting afresh, because these have changed: %s", ", ".join(changed))
         self.discard()
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)  # it may hold pictures of the mail
         write_atomically(self.folder / _JOB, json.dumps(identity).encode())
         return self
 
@@ -63,12 +61,12 @@ class Checkpoint:
         """That of the job which left its work here. Raises if another's files are in the way."""
         path = self.folder / _JOB
         with suppress(FieldFilterError):
-            identity = read_json(path, _MOST_BYTES)
+            identity = read_json(path, _MAX_BYTES)
             if isinstance(identity, dict) and "fieldfilter" in identity:
                 return identity
         if foreign := [*self.folder.glob(_JOB), *self._work()]:
             raise FieldFilterError(
-                f"{foreign[0]}: `train` did not write it; move it, or choose another --out"
+                f"{foreign[0]}: fieldfilter did not write it; move it, or choose another --out"
             )
         return {}
 
@@ -81,17 +79,17 @@ class Checkpoint:
 
     def once(self, name: str, kind: type[T], compute: Callable[[], T]) -> T:
         """A step's result, which a job that resumes does not compute again."""
-        path = self.folder / "steps" / hashlib.sha256(name.encode()).hexdigest()[:32]
+        path = self.folder / "steps" / name
         if not path.exists():
-            write_atomically(path, msgspec.msgpack.encode(compute(), enc_hook=_from_array))
-        return msgspec.msgpack.decode(path.read_bytes(), type=kind, dec_hook=_to_array)
+            write_atomically(path, msgspec.msgpack.encode(compute()))
+        return msgspec.msgpack.decode(path.read_bytes(), type=kind)
 
     def network(self, name: str) -> Path:
         return self.folder / f"network-{name}.pt"
 
     def ratings(self) -> Ratings:
         path = self.folder / "search.json"
-        rows = read_json(path, _MOST_BYTES) if path.exists() else []
+        rows = read_json(path, _MAX_BYTES) if path.exists() else []
         return {tuple(point): Rating(*rating) for point, rating in rows}
 
     def save_ratings(self, ratings: Ratings) -> None:
@@ -109,15 +107,3 @@ class Checkpoint:
                 path.unlink()
         with suppress(OSError):  # it holds something else
             self.folder.rmdir()
-
-
-def _from_array(array: np.ndarray | np.generic) -> Any:
-    if isinstance(array, np.generic):
-        return array.item()
-    buffer = io.BytesIO()
-    np.save(buffer, array)
-    return buffer.getvalue()
-
-
-def _to_array(_: type, content: bytes) -> Any:
-    return np.load(io.BytesIO(content))

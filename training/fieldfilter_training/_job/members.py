@@ -23,7 +23,7 @@ from fieldfilter_training._onnx import export_member
 log = logging.getLogger("fieldfilter.training")
 
 BETAS = np.geomspace(0.5, 256, 37).round(2).tolist()
-_MOST_MEMBERS = {"nsga2": 20, "level-set": 10}
+_MAX_MEMBERS = {"nsga2": 20, "level-set": 10}
 _PREFIXES = {"nsga2": "svm", "level-set": "ls"}
 _LEARNING_ROWS = 1200, 2400  # digits and outliers; the time to fit grows with their square
 _SEARCH_OUTLIERS = 20_000
@@ -72,15 +72,15 @@ def export_front(
     validation: Rows,
     fresh: Rows | None,
     min_tpr: float,
-    least_fpr: float = 0,
+    min_fpr: float = 0,
 ) -> list[Exported]:
     """The feasible, undominated members of one method, rated as the runtime will run them.
 
-    If it can, one of them passes just `least_fpr` of the outliers, even if that gains no digit.
+    If it can, one of them passes just `min_fpr` of the outliers, even if that gains no digit.
     """
-    if least_fpr and estimators and isinstance(last := estimators[-1], FrontMember):
+    if min_fpr and estimators and isinstance(last := estimators[-1], FrontMember):
         margins = last.decision_function(validation.features[~validation.positive])
-        shift = last.shift - np.quantile(margins, 1 - least_fpr, method="lower") + _TOLERANCE
+        shift = last.shift - np.quantile(margins, 1 - min_fpr, method="lower") + _TOLERANCE
         estimators = [*estimators, FrontMember(last.scaler, last.svm, float(shift), 0, 0)]
     rated = []
     for estimator in estimators:
@@ -92,13 +92,13 @@ def export_front(
             rated.append((estimator, session, rates))
     front = [rated[i] for i in non_dominated(np.array([(r.tpr, r.fpr) for *_, r in rated]))]
     # Thin a long front, most at its strict end: pipelines do best near the top.
-    steps = np.linspace(1, 0, _MOST_MEMBERS[method]) ** 1.3
+    steps = np.linspace(1, 0, _MAX_MEMBERS[method]) ** 1.3
     if len(front) > len(steps):
         front = [front[i] for i in np.unique(np.round((1 - steps) * (len(front) - 1)).astype(int))]
     # The front may leap far past that share, for the sake of one last digit.
-    lax = [one for one in rated if one[2].fpr >= least_fpr > 0]
-    if lax and (nearest := min(lax, key=lambda one: one[2].fpr)) not in front:
-        front = sorted([*front, nearest], key=lambda one: one[2].fpr)
+    lax = [entry for entry in rated if entry[2].fpr >= min_fpr > 0]
+    if lax and (nearest := min(lax, key=lambda entry: entry[2].fpr)) not in front:
+        front = sorted([*front, nearest], key=lambda entry: entry[2].fpr)
 
     exported = []
     for position, (estimator, session, rates) in enumerate(front):
@@ -114,20 +114,20 @@ def export_front(
     return exported
 
 
-def default_member(exported: Sequence[Exported], digits: int, least_fpr: float) -> Member:
+def default_member(exported: Sequence[Exported], digits: int, min_fpr: float) -> Member:
     """By the validation pages alone: the fresh writers must rate it, and not have chosen it.
 
     A member may win by luck. So of those within a standard error of the best, the SVM with the
     mildest penalty is taken, which travels best to other mail; and of its shifts the laxest.
     """
-    members = [one.member for one in exported]
-    lax = [member for member in members if member.fpr >= least_fpr]
+    members = [entry.member for entry in exported]
+    lax = [member for member in members if member.fpr >= min_fpr]
     if not lax:
         return max(members, key=lambda member: member.fpr)
     # The luckiest may have missed nothing, which would make its own error seem to be none.
-    strictest, least_loss = min(member.tpr for member in lax), min(map(loss, lax))
+    strictest, min_loss = min(member.tpr for member in lax), min(map(loss, lax))
     error = (strictest * (1 - strictest) / digits) ** 0.5
-    tied = [member for member in lax if loss(member) <= least_loss + error]
+    tied = [member for member in lax if loss(member) <= min_loss + error]
     return min(tied, key=lambda member: (member.parameters.get("c_positive", np.inf), -member.tpr))
 
 

@@ -1,4 +1,4 @@
-"""Train or tune a pool's detector and recognizer on a job's training pages."""
+"""The stage that trains or tunes a pool's networks, on boxed pages and on keyed zones."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -6,24 +6,55 @@ from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecut
 from functools import partial
 from typing import Any, NamedTuple
 
-from fieldfilter._errors import needs_extra
+import numpy as np
+
+from fieldfilter._errors import UsageError, needs_extra
 from fieldfilter._pool.detector import LOGIT, Detector
+from fieldfilter._pool.manifest import ZoneReaderFile
 from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.recognizer import Recognizer
+from fieldfilter._pool.zone_reader import Window
+from fieldfilter._read.zones import ZoneLine
 from fieldfilter._types import Progress
-from fieldfilter_training._autolabel.strips import KeyedStrip
-from fieldfilter_training._job.checkpoint import Checkpoint
+from fieldfilter_training._autolabel.strips import KeyedStrip, kept_image
+from fieldfilter_training._job.job import Job
 from fieldfilter_training._job.rows import PageTask, page_features, page_tasks
-from fieldfilter_training._job.settings import Settings
 from fieldfilter_training._job.split import Sample
-from fieldfilter_training._workers import Workers
+from fieldfilter_training._workers import Workers, each
 
-MOST_PAGES = 800  # all are held in memory, at about 4 MB each
+_MAX_PAGES = 800  # all are held in memory, at about 4 MB each
+# Steps for each page, and their least and most.
+_STEPS = {"tune": (6, 100, 3_000), "new": (100, 300, 22_000), "zones": (4, 120, 900)}
 
 
 class Networks(NamedTuple):
     detector: Detector
     recognizer: Recognizer
+    zone_reader: tuple[ZoneReaderFile, bytes] | None = None  # None keeps the pool's
+
+
+class KeyedZone(NamedTuple):
+    window: Window
+    strip: np.ndarray | None
+    spellings: tuple[str, ...]
+    probability: float
+
+
+def keyed_zone(
+    pool: Pool, line: ZoneLine, spellings: tuple[str, ...], probability: float
+) -> KeyedZone:
+    strip = None
+    if line.writing and spellings[0]:
+        strip = kept_image(pool.recognizer, line.writing.layout, line.writing.band)
+    return KeyedZone(line.view.window, strip, spellings, probability)
+
+
+def can_tune() -> bool:
+    try:
+        require_torch()
+    except UsageError:
+        return False
+    return True
 
 
 def require_torch() -> None:
@@ -44,25 +75,24 @@ def sheets_of(
     samples: Sequence[Sample], base: Pool, workers: Workers, progress: Progress
 ) -> list[Any]:
     """Even for new networks, `base` turns the pages upright and shows which ink is hard."""
-    advance, sheets = progress("Pages for the networks", len(samples)), []
-    with workers.holding(base.detector) as run:
-        for sheet in run(_sheet, page_tasks(samples)):
-            sheets.append(sheet)
-            advance(1)
-    return sheets
+    advance = progress("Pages for the networks", len(samples))
+    return list(each(workers, advance, _sheet, base.detector, page_tasks(samples)))
 
 
 def networks_for(
-    training: Sequence[Sample],
+    job: Job,
     base: Pool,
-    settings: Settings,
-    checkpoint: Checkpoint,
-    workers: Workers,
-    progress: Progress,
-    keyed: Sequence[KeyedStrip] = (),
+    training: Sequence[Sample],
+    zones: Sequence[KeyedZone] = (),
     with_detector: bool = True,
 ) -> Networks:
-    """The recognizer learns the `keyed` strips too."""
+    settings, checkpoint, workers, progress = (
+        job.settings,
+        job.checkpoint,
+        job.workers,
+        job.progress,
+    )
+    keyed = [KeyedStrip(*zone[1:]) for zone in zones if zone.strip is not None]
     if settings.network == "keep":
         return Networks(base.detector, base.recognizer)
     from fieldfilter_training._networks import specs
@@ -73,9 +103,10 @@ def networks_for(
 
     material, tune = load_material(settings.glyphs), settings.network == "tune"
     # Past the limit, those with digits first, and else in their arbitrary order of digests.
-    samples = sorted(training, key=lambda one: (not one.has_digits, one.digest))[:MOST_PAGES]
+    samples = sorted(training, key=lambda one: (not one.has_digits, one.digest))[:_MAX_PAGES]
     sheets = sheets_of(samples, base, workers, progress) if samples else []
-    steps = settings.network_steps(len(training))
+    per_page, least, most = _STEPS["zones" if keyed else settings.network]
+    steps = settings.steps or min(max(per_page * (len(training) + len(keyed)), least), most)
     training_data = specs.TrainingData(
         sheets, LineSynthesizer(material, [s.hand for s in sheets]), steps, settings.seed
     )

@@ -19,20 +19,15 @@ SUMMARY = "summary.json"
 
 def write_draft(draft: Path, manifest: Manifest, models: Mapping[str, bytes]) -> Pool:
     shutil.rmtree(draft, ignore_errors=True)
-    for entry in (manifest.detector, manifest.recognizer, *manifest.members):
+    for entry in manifest.files:
         write_atomically(draft / entry.file, models[entry.file])
     write_atomically(draft / MANIFEST, manifest.to_json())
     return Pool.load(draft)
 
 
-def rewritten(draft: Pool, manifest: Manifest) -> Pool:
-    write_atomically(draft.path / MANIFEST, manifest.to_json())
-    return Pool.load(draft.path, reuse=draft)
-
-
-def store_version(out: Path, pool: Pool) -> Pool:
-    """Prove that a draft runs, then move it under `out` in one step."""
-    draft = pool.path
+def store_version(out: Path, draft: Path, pool: Pool) -> Pool:
+    """Write `pool` to `draft`, prove that it runs, then move it under `out` in one step."""
+    pool = write_draft(draft, pool.manifest, pool.models)
     for member in pool.ids:
         pool.warm(member)
     (out / VERSIONS).mkdir(exist_ok=True)
@@ -53,6 +48,18 @@ def point_at(out: Path, pool: Pool) -> None:
     with editing_history(out) as history:
         if history[-1:] != [name]:
             history.append(name)
+
+
+def summary_of(new: Pool, previous: Pool | None, is_kept: bool, reason: str) -> dict[str, Any]:
+    return {
+        "status": "published" if is_kept else "not_published",
+        "reason": reason,
+        "pool": new.fingerprint,
+        "path": str(new.path),
+        "previous": previous and previous.fingerprint,
+        "default": new.manifest.default,
+        "members": len(new.ids),
+    }
 
 
 @contextmanager
@@ -85,7 +92,7 @@ def _check_out_folder(out: Path) -> None:
         )
     if (out / SUMMARY).exists() and not _is_summary(out / SUMMARY):
         raise FieldFilterError(
-            f"{out / SUMMARY}: `train` did not write it; move it, or choose another --out"
+            f"{out / SUMMARY}: fieldfilter did not write it; move it, or choose another --out"
         )
 
 

@@ -9,17 +9,19 @@ from fieldfilter_training._job.rows import Rows
 # Passing a tenth more of the outliers is worth keeping a hundredth more of the digits: a lost
 # digit loses its field, and a passed outlier only costs the reader time.
 _FPR_WEIGHT = 0.1
-LOSS_NOISE = 0.002  # two runs on the same data differ by about this much
+
+
+def counts_by_writer(rows: Rows, scores: np.ndarray) -> np.ndarray:
+    """Accepted digits, digits, accepted outliers and outliers. Lost digits count as missed."""
+    accepted, positive = scores > 0, rows.positive
+    kinds = positive & accepted, positive, ~positive & accepted, ~positive
+    counts = [np.bincount(rows.writers[kind], minlength=len(rows.lost)) for kind in kinds]
+    return np.column_stack([counts[0], counts[1] + rows.lost[:, 0], *counts[2:]])
 
 
 def rate(rows: Rows, scores: np.ndarray) -> Rates:
-    """Digits that segmentation lost count as missed. The bounds resample writers."""
-    accepted, positive = scores > 0, rows.positive
-    kinds = positive & accepted, positive, ~positive & accepted, ~positive
-    counts = np.column_stack(
-        [np.bincount(rows.writers[k], minlength=len(rows.lost)) for k in kinds]
-    )
-    counts[:, 1] += rows.lost[:, 0]
+    """The bounds resample writers."""
+    accepted, positive, counts = scores > 0, rows.positive, counts_by_writer(rows, scores)
     total, resampled = counts.sum(axis=0), resampled_sums(counts)
     tpr, fpr = total[::2] / np.maximum(total[1::2], 1)
     tprs, fprs = (resampled[:, ::2] / np.maximum(resampled[:, 1::2], 1)).T
@@ -35,3 +37,8 @@ def rate(rows: Rows, scores: np.ndarray) -> Rates:
 def loss(rates: Rates | Member) -> float:
     """What the default member minimises, and what a new pool must not raise."""
     return 1 - rates.tpr + _FPR_WEIGHT * rates.fpr
+
+
+def merit(counts: np.ndarray) -> np.ndarray:
+    """One less the loss, from sums of `counts_by_writer`."""
+    return np.asarray(counts[..., ::2] / np.maximum(counts[..., 1::2], 1) @ [1, -_FPR_WEIGHT])

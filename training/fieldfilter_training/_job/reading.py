@@ -1,103 +1,132 @@
-"""How well a pool reads the numbers of labelled pages, and its confidence on them."""
+"""The stages that read the documents set aside: fitting the confidence, and rating a pool."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
-from fieldfilter._evaluate.truth import TrueField, judge
-from fieldfilter._extractor import Extractor
-from fieldfilter._io.datasets.numbers import Number
-from fieldfilter._io.pages.read import page_at
+from fieldfilter._decode.values import LIKELY
+from fieldfilter._errors import FieldFilterError
+from fieldfilter._evaluate.counting import counts_of
+from fieldfilter._evaluate.metrics import f_measure
+from fieldfilter._evaluate.rating import Rating, rate
+from fieldfilter._io.pages.read import BadPage
 from fieldfilter._locate.work import PageWork
-from fieldfilter._pool.confidence import ConfidenceModel
-from fieldfilter._pool.pool import Pool
-from fieldfilter._read import rapid
-from fieldfilter._types import Progress
+from fieldfilter._pipeline import Pipeline
+from fieldfilter._types import Page
 from fieldfilter_training._job.confidence import Example, examples_on_page, fit_confidence
-from fieldfilter_training._job.rows import PageTask, page_tasks
-from fieldfilter_training._job.split import Sample
-from fieldfilter_training._workers import Workers
+from fieldfilter_training._job.job import Job
+from fieldfilter_training._job.split import Sample, drawn
 
-_LEAST_DIGITS = 3  # shorter numbers are seldom fields, and often have no box
-_RARE = 0.2  # of the commonest length; nobody would ask for a rarer one, so it is not rated
-
-T = TypeVar("T")
-_Shared = tuple[Pool, list[int]]
+_FOLDS = 5
 
 
-def _true_fields(numbers: Sequence[Number]) -> list[TrueField]:
-    """Each length of number is a field of its own."""
-    return [
-        TrueField(f"n{len(run)}", run, number.box)
-        for number in numbers
-        for run in re.findall(rf"\d{{{_LEAST_DIGITS},}}", number.text or "")
-    ]
+class Rated(NamedTuple):
+    pipeline: Pipeline
+    ratings: list[list[Rating]]  # of each sample's documents
+    errors: list[str]
+
+    @property
+    def all(self) -> list[Rating]:
+        return [rating for ratings in self.ratings for rating in ratings]
+
+    @property
+    def f1(self) -> float:
+        return float(f_measure(self.counts().sum(axis=0)))
+
+    def counts(self, threshold: float = LIKELY) -> np.ndarray:
+        """The first member's right, found and true values: a row for each sample."""
+        thresholds = {rule.name: threshold for rule in self.pipeline.rules}
+        rows = (counts_of(ratings, 0, thresholds) for ratings in self.ratings)
+        return np.array([np.reshape(counts, (-1, 3)).sum(axis=0) for counts in rows])
 
 
-def can_read(pool: Pool, samples: Sequence[Sample]) -> bool:
-    """A recognizer of digits alone reads only beside RapidOCR, which may not be there."""
-    has_values = any(_true_fields(sample.page.numbers) for sample in samples)
-    return has_values and (pool.recognizer.entry.reads_letters or rapid.is_installed())
-
-
-def field_f1(pool: Pool, samples: Sequence[Sample], workers: Workers, progress: Progress) -> float:
-    """The default member's."""
-    right, found, true = np.sum(list(_each_page(_counts, pool, samples, workers, progress)), axis=0)
-    return float(2 * right / max(found + true, 1))
-
-
-def labelled_examples(
-    pool: Pool, samples: Sequence[Sample], workers: Workers, progress: Progress
-) -> list[Example]:
-    return [one for page in _each_page(_examples, pool, samples, workers, progress) for one in page]
-
-
-def fit_to_labels(
-    pool: Pool, samples: Sequence[Sample], workers: Workers, progress: Progress
-) -> ConfidenceModel:
-    """The pool's own model, moved as far as these pages warrant."""
-    if not can_read(pool, samples):
-        return pool.manifest.confidence
-    examples = labelled_examples(pool, samples, workers, progress)
-    return fit_confidence(examples, pool.manifest.confidence)
-
-
-def _each_page(
-    job: Callable[[_Shared, PageTask], T],
-    pool: Pool,
+def rate_samples(
+    job: Job,
+    stage: str,
+    pipeline: Pipeline,
     samples: Sequence[Sample],
-    workers: Workers,
-    progress: Progress,
-) -> Iterator[T]:
-    counts = np.bincount([len(f.value) for s in samples for f in _true_fields(s.page.numbers)])
-    lengths = np.flatnonzero(counts >= _RARE * counts.max()).tolist()
-    advance = progress("Reading", len(samples))
-    with workers.holding((pool, lengths)) as run:
-        for done in run(job, page_tasks(samples)):
-            advance(1)
-            yield done
+    names: Sequence[str] = (),
+    by_digest: Mapping[str, Pipeline] | None = None,
+) -> Rated:
+    """With every member of the pipeline's pool, and by the fields `names`, or else by all.
+
+    `by_digest` has the samples that another pipeline is to read.
+    """
+    shared = pipeline, names or list(pipeline.reader.named), by_digest or {}
+    results = list(job.each(stage, _rate, shared, samples))
+    return Rated(pipeline, [ratings for ratings, _ in results], [e for _, e in results if e])
 
 
-def _questions(
-    shared: _Shared, task: PageTask
-) -> Iterator[tuple[Extractor, PageWork, list[TrueField], Sequence[Number]]]:
-    """Each length is asked for alone, so that a number of another can be mistaken for it."""
-    (pool, lengths), (page, content) = shared, task
-    work, true = PageWork(pool, page_at(content, page.index)), _true_fields(page.numbers)
-    for length in lengths:
-        own = [field for field in true if len(field.value) == length]
-        yield Extractor([rf"n{length}=\d{{{length}}}"]), work, own, page.numbers
+def calibrate(job: Job, pipeline: Pipeline, samples: Sequence[Sample]) -> Pipeline:
+    """With its confidence moved as far as `samples` warrant."""
+    return _fitted(pipeline, job.each("Confidence", _examples, pipeline, samples))
 
 
-def _examples(shared: _Shared, task: PageTask) -> list[Example]:
-    return [one for question in _questions(shared, task) for one in examples_on_page(*question)]
+def cross_fit(
+    job: Job, stage: str, pipeline: Pipeline, samples: Sequence[Sample], names: Sequence[str]
+) -> Rated:
+    """Calibrate on all of `samples`, but rate each fold under the fit of the other folds."""
+    # Rows that count only because they were changed are all errors, and no sample of the mail.
+    drawn_only = [sample for sample in samples if sample.weight] or samples
+    examples = list(job.each("Confidence", _examples, pipeline, drawn_only))
+    folds = dict(zip((sample.digest for sample in samples), folds_of(samples), strict=True))
+    fitted = {
+        fold: _fitted(pipeline, compress(examples, (folds[s.digest] != fold for s in drawn_only)))
+        for fold in set(folds.values())
+    }
+    by_digest = {digest: fitted[fold] for digest, fold in folds.items()}
+    return rate_samples(job, stage, _fitted(pipeline, examples), samples, names, by_digest)
 
 
-def _counts(shared: _Shared, task: PageTask) -> np.ndarray:
-    counts = np.zeros(3, int)
-    for extractor, work, true, numbers in _questions(shared, task):
-        right = judge(extractor(work.result(work.pool.manifest.default)), true, (), numbers).right
-        counts += right.count(True), len(right) - right.count(None), len(true)
-    return counts
+def folds_of(samples: Sequence[Sample]) -> np.ndarray:
+    """Each sample's fold. Writers are dealt out in turn, so none is in two."""
+    hands = sorted({sample.hand for sample in samples}, key=drawn)
+    return np.array([hands.index(sample.hand) % _FOLDS for sample in samples])
+
+
+def _fitted(pipeline: Pipeline, examples: Iterable[Sequence[Example]]) -> Pipeline:
+    manifest = pipeline.pool.manifest
+    model = fit_confidence([e for found in examples for e in found], manifest.confidence)
+    pool = replace(pipeline.pool, manifest=structs.replace(manifest, confidence=model))
+    return replace(pipeline, pool=pool)
+
+
+def _examples(pipeline: Pipeline, sample: Sample) -> list[Example]:
+    item, examples = sample.item(pipeline.rules), []
+    try:
+        for page in _pages(sample):
+            work = PageWork(pipeline.pool, page)
+            placement = pipeline.placement(work)
+            reader = pipeline.reader if placement else pipeline.letter_reader
+            # Each length of boxed number is asked for alone, so that another may be taken for it.
+            groups = [(rule,) for rule in reader.rules] if item.numbers else [reader.rules]
+            for asked in (replace(reader, rules=rules) for rules in groups if rules):
+                true = [field for field in item.fields if field.name in asked.named]
+                keyed = sample.values
+                examples += examples_on_page(asked, work, placement, true, keyed, item.numbers)
+    except FieldFilterError:  # rating it will say what is wrong
+        return []
+    return examples
+
+
+def _rate(
+    shared: tuple[Pipeline, Sequence[str], Mapping[str, Pipeline]], sample: Sample
+) -> tuple[list[Rating], str]:
+    pipeline, names, by_digest = shared
+    pipeline = by_digest.get(sample.digest, pipeline)
+    item = sample.item([pipeline.reader.named[name] for name in names])
+    try:
+        return rate(pipeline, pipeline.pool.ids, names, item, _pages(sample)), ""
+    except FieldFilterError as error:
+        return [], str(error)
+
+
+def _pages(sample: Sample) -> Iterator[Page]:
+    for page in sample.read():
+        if isinstance(page, BadPage):
+            raise FieldFilterError(str(page))
+        yield page

@@ -23,7 +23,7 @@ from fieldfilter._types import Progress
 from fieldfilter_training import _labelling
 from fieldfilter_training._job.split import Sample
 from fieldfilter_training._labelling import UNKNOWN, label_components
-from fieldfilter_training._workers import Workers
+from fieldfilter_training._workers import Workers, each
 
 PageTask = tuple[LabelledPage, bytes]  # with its file's content: a worker may not see our disk
 
@@ -67,24 +67,22 @@ def rows_of(
 ) -> Rows:
     base = hashlib.sha256(detector.session.model + _code_digest()).hexdigest()
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "fieldfilter")
-    keys = (repr((base, sample.digest, sample.page.numbers)).encode() for sample in samples)
+    keys = (repr((base, sample.digest, sample.numbers)).encode() for sample in samples)
     paths = [folder / "features" / f"{hashlib.sha256(key).hexdigest()[:32]}.npz" for key in keys]
     pages = [_cached(path) for path in paths]
     missing = [index for index, page in enumerate(pages) if not page]
     if missing:
-        advance = progress(stage, len(missing))
-        with workers.holding(detector) as run:
-            computed = run(_page_rows, page_tasks([samples[index] for index in missing]))
-            for index, content in zip(missing, computed, strict=True):
-                pages[index] = dict(np.load(io.BytesIO(content)))
-                with suppress(FieldFilterError):  # a cache that cannot be written only costs time
-                    write_atomically(paths[index], content)
-                advance(1)
+        tasks = page_tasks([samples[index] for index in missing])
+        computed = each(workers, progress(stage, len(missing)), _page_rows, detector, tasks)
+        for index, content in zip(missing, computed, strict=True):
+            pages[index] = dict(np.load(io.BytesIO(content)))
+            with suppress(FieldFilterError):  # a cache that cannot be written only costs time
+                write_atomically(paths[index], content)
 
-    names, writers = np.unique([sample.writer for sample in samples], return_inverse=True)
+    names, writers = np.unique([sample.hand for sample in samples], return_inverse=True)
     lost = np.zeros((len(names), 2), int)
     np.add.at(lost, writers, [page["lost"] for page in pages])
-    firsts = np.cumsum([0] + [len(sample.page.numbers) for sample in samples[:-1]])
+    firsts = np.cumsum([0] + [len(sample.numbers) for sample in samples[:-1]])
     numbers = [
         np.where(page["numbers"] >= 0, page["numbers"] + first, -1)
         for page, first in zip(pages, firsts, strict=True)
@@ -92,7 +90,7 @@ def rows_of(
     return Rows(
         np.concatenate([page["features"] for page in pages]),
         np.concatenate(numbers),
-        np.repeat(writers, [len(own) for own in numbers]),
+        np.repeat(writers, [len(page) for page in numbers]),
         lost,
     )
 

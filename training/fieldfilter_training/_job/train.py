@@ -1,36 +1,36 @@
-"""The steps of `train`, in order."""
+"""`train`: the job's stages for pages with boxes."""
 
-import hashlib
 import logging
+import re
+from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
-from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Any
 
-from msgspec.structs import replace
+import numpy as np
+from msgspec.structs import asdict
 
-from fieldfilter._errors import FieldFilterError, needs_extra
+from fieldfilter._decode.page import PageReader
+from fieldfilter._errors import FieldFilterError
+from fieldfilter._evaluate.metrics import f_measure, is_worse
 from fieldfilter._io.datasets.coco import read_coco
-from fieldfilter._pool.confidence import ConfidenceModel
-from fieldfilter._pool.detector import Detector
-from fieldfilter._pool.manifest import Manifest
+from fieldfilter._live.preparation import checksum
+from fieldfilter._pipeline import Pipeline
 from fieldfilter._pool.pool import Pool
-from fieldfilter._pool.recognizer import Recognizer
 from fieldfilter._pool.versions import read_history
+from fieldfilter._read import rapid
+from fieldfilter._rules.compiled import parse_fields
 from fieldfilter._types import Progress
-from fieldfilter_training._front.search import Problem, Ratings, search_front
-from fieldfilter_training._job import members, publish
-from fieldfilter_training._job.checkpoint import Checkpoint
-from fieldfilter_training._job.compare import publish_if_no_worse
+from fieldfilter_training._job import publish, rating
+from fieldfilter_training._job.draft import draft_pool
+from fieldfilter_training._job.job import Job, Settings, running
 from fieldfilter_training._job.networks import Networks, networks_for, require_torch
-from fieldfilter_training._job.reading import fit_to_labels
-from fieldfilter_training._job.rows import Rows, rows_of
-from fieldfilter_training._job.settings import Settings
+from fieldfilter_training._job.reading import calibrate, rate_samples
+from fieldfilter_training._job.rows import rows_of
 from fieldfilter_training._job.split import Sample, Split, as_samples, split_writers
-from fieldfilter_training._workers import LocalWorkers, Workers
 
 log = logging.getLogger("fieldfilter.training")
+
+_RARE = 0.2  # of the commonest length of number; nobody would ask for a rarer one
 
 
 def train(
@@ -40,31 +40,29 @@ def train(
 
     `networks`, trained elsewhere on the same training pages, take the place of the base pool's.
     """
-    with publish.job_summary(settings.out) as summary, ExitStack() as stack:
+    with publish.job_summary(settings.out) as summary:
         if settings.network != "keep":
             require_torch()
-        base = Pool.load(settings.pool)
-        samples = _read_labels(settings)
-        current = _current_pool(settings)
-        detector = networks.detector if networks else base.detector
-        learnt = set() if settings.network == "new" else set(detector.entry.trained_on)
-        by_current = set(current.manifest.detector.trained_on) if current else set()
-        split = split_writers(samples[0], samples[1], samples[2], learnt, by_current)
-        checkpoint = Checkpoint.open(
-            settings.out, _identity(settings, split, base), settings.resume
-        )
-        work = checkpoint, (workers := _workers(settings, stack)), progress
-        networks = networks or networks_for(split.training, base, settings, *work)
-        draft = PoolBuilder(settings, split, *work).draft(base, networks)
-        # Confidence is fitted on what the finished pool reads.
-        fitted = fit_to_labels(draft, split.validation, workers, progress)
-        draft = publish.rewritten(draft, replace(draft.manifest, confidence=fitted))
-        new = publish.store_version(settings.out, draft)
+        base, parts, current = Pool.load(settings.pool), _read_labels(settings), _current(settings)
         start = None if settings.network == "new" else base
-        summary.update(
-            publish_if_no_worse(settings.out, new, current, start, split, workers, progress)
-        )
-        checkpoint.discard()
+        learnt = set((networks or base).detector.entry.trained_on if start else ())
+        by_current = set(current.manifest.detector.trained_on if current else ())
+        split = split_writers(parts[0], parts[1], parts[2], learnt, by_current)
+        inputs = {
+            "data": [[(s.digest, s.writer, s.numbers) for s in part] for part in split],
+            "pool": base.fingerprint,
+            "glyphs": [checksum(path) for path in settings.glyphs],
+        }
+        with running(settings, inputs, progress) as job:
+            networks = networks or networks_for(job, base, split.training)
+            pool = draft_pool(job, base, networks, split)
+            if pipeline := numbers_pipeline(pool, split.validation):
+                pool = calibrate(job, pipeline, split.validation).pool
+            new = publish.store_version(settings.out, job.checkpoint.draft, pool)
+            is_kept, reason, comparison = compare(job, new, current or start, split)
+            if is_kept:
+                publish.point_at(settings.out, new)
+            summary.update(publish.summary_of(new, current, is_kept, reason), comparison=comparison)
     return summary
 
 
@@ -82,145 +80,53 @@ def _read_labels(settings: Settings) -> list[list[Sample]]:
     return parts
 
 
-def _current_pool(settings: Settings) -> Pool | None:
-    if not read_history(settings.out):
-        return None
+def _current(settings: Settings) -> Pool | None:
     try:
-        return Pool.load(settings.out)
+        return Pool.load(settings.out) if read_history(settings.out) else None
     except FieldFilterError as error:
         log.warning("the current pool cannot be compared with, and will be replaced: %s", error)
         return None
 
 
-def _workers(settings: Settings, stack: ExitStack) -> Workers:
-    if not settings.scheduler:
-        return LocalWorkers(settings.jobs)
-    with needs_extra("dask", "--scheduler"):
-        from fieldfilter_training._dask import DaskWorkers
-    return stack.enter_context(closing(DaskWorkers(settings.scheduler)))
+def numbers_pipeline(pool: Pool, samples: Sequence[Sample]) -> Pipeline | None:
+    """Seeks the usual lengths of the boxed numbers. Under three digits, many have no box.
+
+    None without any; and for a recognizer of digits alone, where RapidOCR is not there to help it.
+    """
+    texts = " ".join(number.text or "" for sample in samples for number in sample.numbers)
+    counts = Counter(map(len, re.findall(r"\d{3,}", texts)))
+    lengths = [n for n in sorted(counts) if counts[n] >= _RARE * max(counts.values())]
+    if not lengths or not (pool.recognizer.entry.reads_letters or rapid.is_installed()):
+        return None
+    rules = parse_fields(rf"n{length}=\d{{{length}}}" for length in lengths)
+    return Pipeline(pool, PageReader(rules, None, False))
 
 
-def _recipe(settings: Settings, split: Split) -> dict[str, Any]:
-    names = "methods", "min_tpr", "population", "generations", "seed", "network"
-    steps = settings.network_steps(len(split.training))
-    return {name: getattr(settings, name) for name in names} | {"steps": steps}
-
-
-def _identity(settings: Settings, split: Split, base: Pool) -> dict[str, Any]:
-    def digest(parts: Sequence[object]) -> str:
-        return hashlib.sha256(repr(parts).encode()).hexdigest()
-
-    pages = [[(s.digest, s.writer, s.page.numbers) for s in part] for part in vars(split).values()]
-    return _recipe(settings, split) | {
-        "data": digest(pages),
-        "pool": [base.manifest.detector.sha256, base.manifest.recognizer.sha256],
-        "glyphs": digest([hashlib.sha256(path.read_bytes()).digest() for path in settings.glyphs]),
-        "fieldfilter": version("fieldfilter"),
-    }
-
-
-def starting_confidence(base: Pool, recognizer: Recognizer) -> ConfidenceModel:
-    """A new recognizer is of the shipped kind, so its confidence starts from that pool's."""
-    alike = recognizer.entry.reads_letters == base.recognizer.entry.reads_letters
-    return (base if alike else Pool.load()).manifest.confidence
-
-
-@dataclass(frozen=True)
-class PoolBuilder:
-    settings: Settings
-    split: Split
-    checkpoint: Checkpoint
-    workers: Workers
-    progress: Progress
-
-    def draft(self, base: Pool, networks: Networks) -> Pool:
-        """A pool of these networks, with members fitted to their features."""
-        settings, split, (detector, recognizer) = self.settings, self.split, networks
-        training = self._rows(split.training, detector, "training")
-        validation = self._rows(split.validation, detector, "validation")
-        fresh = self._rows(split.fresh, detector, "fresh") if split.fresh else None
-        if not validation.positive.any():
-            raise members.infeasible(validation, settings.min_tpr)
-        for name, rows in (("training", training), ("validation", validation)):
-            if rows.positive.all() or not rows.positive.any():
-                raise FieldFilterError(f"the {name} pages must hold both digits and other ink")
-
-        # `label` boxes the keyed numbers, which are longer and more legible than the rest. So their
-        # TPR cannot show that a member may be stricter than the one that the job started from.
-        keyed_only = all(
-            n.machine_placed or n.loose for s in split.validation for n in s.page.numbers
-        )
-        least_fpr = keyed_only * base.manifest.members[base.ids.index(base.manifest.default)].fpr
-        exported = []
-        for method in settings.methods:
-            estimators = self._fill(method, training, validation)
-            front = members.export_front(
-                method, estimators, validation, fresh, settings.min_tpr, least_fpr
-            )
-            if not front and len(settings.methods) > 1:
-                log.warning("no member of method %s reaches TPR %g", method, settings.min_tpr)
-            exported += front
-        if not exported:
-            raise members.infeasible(validation, settings.min_tpr)
-
-        parts = {"training": training, "validation": validation, "fresh": fresh}
-        manifest = Manifest(
-            detector.entry,
-            recognizer.entry,
-            starting_confidence(base, recognizer),
-            [one.member for one in exported],
-            members.default_member(exported, int(validation.positive.sum()), least_fpr).id,
-            settings.min_tpr,
-            float(validation.positive.mean()),
-            self._provenance(parts, base),
-        )
-        models = {one.entry.file: one.session.model for one in (detector, recognizer)}
-        models |= {one.member.file: one.model for one in exported}
-        return publish.write_draft(self.checkpoint.draft, manifest, models)
-
-    def _rows(self, samples: list[Sample], detector: Detector, name: str) -> Rows:
-        return rows_of(samples, detector, self.workers, self.progress, f"Features ({name})")
-
-    def _fill(self, method: str, training: Rows, validation: Rows) -> Any:
-        settings = self.settings
-        X, y = members.learning_rows(training, settings.seed)
-        if method == "level-set":
-            advance = self.progress("Level sets", len(members.BETAS))
-            return list(members.sweep_level_sets(X, y, settings.seed, advance))
-        advance = self.progress("Generations", settings.generations + 1)
-
-        def after_generation(ratings: Ratings) -> None:
-            self.checkpoint.save_ratings(ratings)
-            advance(1)
-
-        lost = int(validation.lost[:, 0].sum())
-        problem = Problem.of(X, y, *members.search_rows(validation, settings.seed), lost)
-        return search_front(
-            problem, settings.min_tpr, settings.population, settings.generations, settings.seed,
-            self.workers, self.checkpoint.ratings(), after_generation,
-        )  # fmt: skip
-
-    def _provenance(self, parts: dict[str, Rows | None], base: Pool) -> dict[str, Any]:
-        """Names and counts, but no paths or times: the same job writes the same manifest."""
-        settings = self.settings
-        sizes = {
-            name: {
-                "pages": len(getattr(self.split, name)),
-                "writers": len(rows.lost),
-                "digits": int(rows.positive.sum()),
-                "outliers": int((~rows.positive).sum()),
-            }
-            for name, rows in parts.items()
-            if rows
-        }
-        return {
-            "data": ["/".join(path.absolute().parts[-2:]) for path in settings.data],
-            "validation_data": [
-                "/".join(path.absolute().parts[-2:]) for path in settings.validation
-            ],
-            **sizes,
-            "settings": _recipe(settings, self.split),
-            "glyphs": [path.name for path in settings.glyphs],
-            "network_from": None if settings.network == "new" else base.fingerprint,
-            "versions": {name: version(name) for name in ("fieldfilter", "scikit-learn", "onnx")},
-        }
+def compare(
+    job: Job, new: Pool, rival: Pool | None, split: Split
+) -> tuple[bool, str, dict[str, Any] | None]:
+    """Whether `new` filters and reads no worse than `rival`, luck aside; why; and the figures."""
+    if rival is None or rival.path == new.path:
+        return True, "it is the current pool already" if rival else "it started from none", None
+    name = next(part for part in ("check", "fresh", "validation") if getattr(split, part))
+    pages, figures, said, filtered, read = getattr(split, name), {}, [], [], []
+    for side, pool in (("new", new), ("current", rival)):
+        stage = f"Features ({name}, {side} pool)"
+        rows = rows_of(pages, pool.detector, job.workers, job.progress, stage)
+        scores = pool.scores(pool.manifest.default, rows.features)
+        rates, f1 = rating.rate(rows, scores), None
+        filtered.append(rating.counts_by_writer(rows, scores))
+        said.append(f"TPR {rates.tpr:.4f}, FPR {rates.fpr:.4f}")
+        if pipeline := numbers_pipeline(pool.only([pool.manifest.default]), pages):
+            read.append(rate_samples(job, "Reading", pipeline, pages).counts())
+            f1 = float(f_measure(np.sum(read[-1], axis=0)))
+            said[-1] += f" and field F1 {f1:.3f}"
+        figures[side] = asdict(rates) | {"loss": rating.loss(rates), "f1": f1}
+    if len(read) < 2:
+        log.warning("field F1 is not compared: that takes boxes with text")
+    worse = is_worse(filtered[0], filtered[1], rating.merit) or (len(read) == 2 and is_worse(*read))
+    reason = (
+        f"it is {'worse' if worse else 'no worse'} than pool {rival.fingerprint} on the "
+        f"{len(pages)} {name} page(s): its default has {said[0]}, against {said[1]}"
+    )
+    return not worse, reason, {"pages": name, **figures}

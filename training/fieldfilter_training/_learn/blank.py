@@ -1,13 +1,12 @@
 """A form's print alone, from filled copies that lie on top of each other."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from fieldfilter._locate.forms.printing import block, ink_of, runs
 from fieldfilter._segment.paper import INK_LEVEL
-from fieldfilter_training._learn.ruled import ruled_lines
 
 # The median keeps a ghost wherever most people write the same digit in one box.
 _PALE, _USUAL, _DARK = 0.15, 0.4, 0.8  # quantiles of the copies' darkness
@@ -15,14 +14,14 @@ _STEADY = 0.4  # print is on the pale copies with at least this share of its dar
 _FAINT = 0.12 * INK_LEVEL
 _SHORTEST_RULE = 0.025  # of the sheet's longer side
 _RUNS_ON, _MOSTLY = 0.2, 0.6  # a share of a mark's area; and of the copies
-_MOST_PIECES = 4
+_MAX_PIECES = 4
 
 
 def blank_of(copies: Sequence[np.ndarray]) -> np.ndarray:
     """From darkness images to one."""
-    pale, usual, dark = _quantiles(copies, _PALE, _USUAL, _DARK)
+    pale, usual, dark = quantiles(copies, _PALE, _USUAL, _DARK)
     # Copies lie a pixel or so apart, which must not cost a thin line.
-    (nearby,) = _quantiles([cv2.dilate(copy, block(3, 3)) for copy in copies], _PALE)
+    (nearby,) = quantiles([cv2.dilate(copy, block(3, 3)) for copy in copies], _PALE)
     shared = np.maximum(pale, usual * (usual // 2 < nearby))
     steady = ink_of(shared, _FAINT) & (shared >= _STEADY * cv2.dilate(dark, block(3, 3)))
     ghosts = _ghosts(steady, copies)
@@ -31,28 +30,9 @@ def blank_of(copies: Sequence[np.ndarray]) -> np.ndarray:
     return np.where(printed, usual, np.where(written, 0, pale))
 
 
-def wiped(blank: np.ndarray, writing: Iterable[np.ndarray], inked: np.ndarray) -> np.ndarray:
-    """Less all but ruled lines, wherever most copies have a field's writing close by.
-
-    `writing` has each field's (n, 4) left, top, right and bottom; `inked` the share of copies.
-    """
-    blank = blank.copy()
-    for boxes in writing:
-        size = int(np.median(boxes[:, 3] - boxes[:, 1]))
-        left, top = (boxes[:, :2].min(axis=0) - 2 * size).clip(0).astype(int)
-        right, bottom = (boxes[:, 2:].max(axis=0) + 2 * size).astype(int)
-        own = blank[top:bottom, left:right]
-        written = np.zeros(own.shape, bool)
-        for x, y, far, foot in (boxes - (left, top, left, top)).astype(int):
-            written[y:foot, x:far] = True
-        lines = cv2.dilate(ruled_lines(ink_of(own, _FAINT), 1.2 * size), block(3, 3))
-        own[written & (inked[top:bottom, left:right] >= _MOSTLY) & (lines == 0)] = 0
-    return blank
-
-
-def _quantiles(images: Sequence[np.ndarray], *quantiles: float) -> list[np.ndarray]:
+def quantiles(images: Sequence[np.ndarray], *shares: float) -> list[np.ndarray]:
     """Of each pixel. An insertion sort of whole images is far faster than a sort for each pixel."""
-    ranks = [int(quantile * (len(images) - 1)) for quantile in quantiles]
+    ranks = [int(share * (len(images) - 1)) for share in shares]
     ranked: list[np.ndarray] = []
     for image in images:
         for rank, other in enumerate(ranked):
@@ -67,9 +47,9 @@ def _ghosts(steady: np.ndarray, copies: Sequence[np.ndarray]) -> np.ndarray:
     rules = runs(steady, length) | runs(steady, length, vertical=True)
     marks, inks = steady & ~cv2.dilate(rules, block(3, 3)), [ink_of(copy) for copy in copies]
     count, labels, stats, _ = cv2.connectedComponentsWithStats(marks)
-    ghosts = np.zeros_like(marks)
+    ghosts, thick = np.zeros_like(marks), cv2.dilate(marks, block(3, 3))
     # One mark owns the paper between two, so a ghost that is in pieces goes piece by piece.
-    for _ in range(_MOST_PIECES):
+    for _ in range(_MAX_PIECES):
         near = cv2.dilate(labels.astype(np.float32) * (1 - ghosts), block(13, 13))
         ring = np.flatnonzero((near > 0) & (cv2.dilate(steady & ~ghosts, block(5, 5)) == 0))
         owners = near.take(ring).astype(np.intp)
@@ -78,4 +58,12 @@ def _ghosts(steady: np.ndarray, copies: Sequence[np.ndarray]) -> np.ndarray:
         if not is_ghost.any():
             break
         ghosts |= is_ghost.view(np.uint8).take(labels)
+    # A tick box is print, though nearly everyone may have crossed it.
+    for x, y, width, height, _ in stats[1:][stats[1:, 2:4].min(axis=1) >= 10].tolist():
+        mark, wall = thick[y : y + height, x : x + width], min(width, height) // 4
+        if min(edge.mean() for edge in (mark[1], mark[-2], mark[:, 1], mark[:, -2])) > 0.8:
+            inside = np.s_[y + wall : y + height - wall, x + wall : x + width - wall]
+            usual = np.median([ink[inside].mean() for ink in inks])
+            ghosts[y : y + height, x : x + width] = 0
+            ghosts[inside] = usual > steady[inside].mean() + _RUNS_ON
     return ghosts

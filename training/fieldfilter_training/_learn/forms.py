@@ -1,5 +1,6 @@
 """From keyed pages to forms: a blank image for each layout that recurs, and its zones."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -8,161 +9,150 @@ import numpy as np
 
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._io.pages.read import BadPage
+from fieldfilter._locate.cut_outs import is_cut_out
 from fieldfilter._locate.forms.form import Form
 from fieldfilter._locate.forms.known import KnownForms
-from fieldfilter._locate.forms.printing import block
-from fieldfilter._pool.pool import Pool
-from fieldfilter._pool.recognizer import Recognizer
-from fieldfilter._read.cut_outs import is_cut_out
+from fieldfilter._pipeline import Pipeline
 from fieldfilter._rules.compiled import CompiledRule
-from fieldfilter._types import Box, Progress
-from fieldfilter_training._autolabel.document import keyed_values, pages_of_scan
-from fieldfilter_training._learn.blank import blank_of, wiped
-from fieldfilter_training._learn.extents import zones_of
-from fieldfilter_training._learn.handwriting import WrittenLine, added_ink, written_lines
-from fieldfilter_training._learn.history import KeyedDocument
-from fieldfilter_training._learn.layouts import LEAST_PAGES, LayoutImage, PageId, recurring_layouts
-from fieldfilter_training._learn.zones import Copy, Spellings, find_sites
-from fieldfilter_training._workers import Workers
+from fieldfilter._types import Box
+from fieldfilter_training._autolabel.document import wanted_value
+from fieldfilter_training._job.job import Job
+from fieldfilter_training._job.split import Sample
+from fieldfilter_training._learn.blank import blank_of
+from fieldfilter_training._learn.candidates import Copy, added_ink, find_candidates
+from fieldfilter_training._learn.choices import find_choices, tick_boxes
+from fieldfilter_training._learn.layouts import MIN_PAGES, LayoutImage, PageId, recurring_layouts
+from fieldfilter_training._learn.zones import find_zones, read_boxes
 
-_MOST_PAGES = 1000  # among which layouts are sought: time grows with their square
-_MOST_COPIES = 24  # of a form that are laid on each other
+_MAX_PAGES = 1000  # among which layouts are sought: time grows with their square
+_MAX_COPIES = 24  # of a form that are laid on each other
+MIN_SENDERS, _MAX_OF_A_SENDER = 3, 2  # for a blank; and the pages that each gives to it
+_MIN_REFERENCE = 6  # characters of a value that tells its sender
+_ENOUGH_FOR_A_BLANK = 12  # pages; with fewer, those set aside help, though their keys never do
 
 
 class FoundForm(NamedTuple):
-    image: bytes  # a PNG
+    image: bytes  # a PNG; empty for a layout that too few senders share
     zones: dict[str, Box]
-    documents: list[str]  # their keys
+    choices: dict[str, dict[str, Box]]
+    documents: list[str]  # their digests
 
     def named(self, name: str) -> Form:
-        return Form(name, self.image, self.zones)
+        return Form(name, self.image, {**self.zones, **self.choices})
 
 
-class _Laid(NamedTuple):
+class Laid(NamedTuple):
     darkness: np.ndarray
-    values: Mapping[str, list[Spellings]]
+    sample: Sample
 
 
-def find_forms(
-    documents: Sequence[KeyedDocument],
-    rules: Sequence[CompiledRule],
-    known: KnownForms,
-    pool: Pool,
-    workers: Workers,
-    progress: Progress,
-) -> list[FoundForm]:
-    """Among the pages that are none of the `known` forms; the commonest first."""
-    advance = progress("Sorting pages", len(documents))
-    owners: dict[PageId, KeyedDocument] = {}
-    with workers.holding(known) as run:
-        for document, pages in zip(documents, run(_unknown_pages, documents), strict=True):
-            owners |= dict.fromkeys(pages, document)
-            advance(1)
-    values = {page: _spellings(document, rules) for page, document in owners.items()}
-    found = []
-    for sheet, pages in recurring_layouts(
-        list(owners)[:_MOST_PAGES], pool.detector, workers, progress
-    ):
-        advance, sample = progress("Finding zones", 1), _sample(pages, values)
-        with workers.holding(sheet) as run:
-            laid = zip(sample, run(_lay, sample), strict=True)
-            copies = [
-                _Laid(darkness, values[page]) for page, darkness in laid if darkness is not None
-            ]
-        editions = list(_editions(copies, pool.recognizer, workers))
-        for form, own in zip(editions, _pages_of(editions, pages), strict=True):
-            found.append(form._replace(documents=list(dict.fromkeys(owners[p].key for p in own))))
-        advance(1)
+def find_forms(job: Job, pipeline: Pipeline, samples: Sequence[Sample]) -> list[FoundForm]:
+    """Among the pages that are none of the pipeline's forms; the commonest first."""
+    unknown = job.each("Sorting pages", _unknown_pages, pipeline.forms, samples)
+    owners = {page: s for s, pages in zip(samples, unknown, strict=True) for page in pages}
+    found, sought = [], list(owners)[:_MAX_PAGES]
+    for sheet, pages in recurring_layouts(job, sought, pipeline.pool.detector):
+        chosen = _sample_of(pages, owners)
+        laid = zip(chosen, job.each("Laying pages", _lay, sheet, chosen), strict=True)
+        copies = [Laid(darkness, owners[page]) for page, darkness in laid if darkness is not None]
+        editions = list(find_editions(job, pipeline, copies))
+        known = KnownForms(form.named(str(n)) for n, form in enumerate(editions) if editions[1:])
+        names = {page: getattr(known.place(page.read()), "form", "") for page in pages if known}
+        for number, form in enumerate(editions):
+            digests = (owners[page].digest for page in pages if names.get(page, "0") == str(number))
+            found.append(form._replace(documents=list(dict.fromkeys(digests))))
     return sorted(found, key=lambda form: -len(form.documents))
 
 
-def _unknown_pages(known: KnownForms, document: KeyedDocument) -> list[PageId]:
+def _unknown_pages(known: KnownForms, sample: Sample) -> list[PageId]:
     return [
-        PageId(document.scan.path, page.index)
-        for page in pages_of_scan(document.scan)
+        PageId(sample.path, page.index)
+        for page in sample.read()
         if not (isinstance(page, BadPage) or is_cut_out(page) or known.place(page))
     ]
 
 
-def _spellings(
-    document: KeyedDocument, rules: Sequence[CompiledRule]
-) -> dict[str, list[Spellings]]:
-    spellings: dict[str, list[Spellings]] = {r.name: [] for r in rules if r.name in document.values}
-    for name, _, wanted in keyed_values(document.scan, rules):
-        if wanted and name in spellings:
-            spellings[name].append(wanted.spellings)
-    return spellings
-
-
-def _editions(
-    laid: Sequence[_Laid], recognizer: Recognizer, workers: Workers
-) -> Iterator[FoundForm]:
-    """Mostly one. None where no field keeps its place, as in letters under one letterhead."""
-    if len(laid) < LEAST_PAGES:
-        return
-    images = [one.darkness for one in laid]
-    blank, alphabet = blank_of(images), recognizer.entry.alphabet
-    copies, inked = [], np.zeros(blank.shape, np.float32)
-    with workers.holding((blank, recognizer)) as run:
-        for one, (ink, lines) in zip(laid, run(_read, images), strict=True):
-            copies.append(Copy(lines, one.values))
-            inked += cv2.dilate(ink, block(15, 15)) / np.float32(len(laid))
-    columns = list(dict.fromkeys(name for copy in copies for name in copy.values))
-    sites = find_sites(copies, alphabet, columns)
-    for name, site in sites.items():
-        strays = [copies[place] for place in sorted(site.strays)]
-        moved = (
-            find_sites(strays, alphabet, [name]).get(name) if len(strays) >= LEAST_PAGES else None
-        )
-        if moved and len(moved.writing) >= LEAST_PAGES and not moved.window.overlaps(site.window):
-            for side in (False, True):
-                own = [one for place, one in enumerate(laid) if (place in site.strays) == side]
-                yield from _editions(own, recognizer, workers)
-            return
-    blank = wiped(blank, (site.writing for site in sites.values()), inked)
-    form = FoundForm(
-        cv2.imencode(".png", 255 - blank)[1].tobytes(), zones_of(sites, blank, inked), []
-    )
-    if sites and _is_usable(form.named("found")):
-        yield form
-
-
-def _pages_of(editions: Sequence[FoundForm], pages: Sequence[PageId]) -> list[Sequence[PageId]]:
-    if len(editions) < 2:
-        return [pages] * len(editions)
-    known = KnownForms(form.named(str(number)) for number, form in enumerate(editions))
-    names = {page: own.form for page in pages if (own := known.place(page.read()))}
-    return [[page for page in names if names[page] == form.name] for form in known]
-
-
-def _sample(
-    pages: Sequence[PageId], values: Mapping[PageId, Mapping[str, list[Spellings]]]
-) -> list[PageId]:
-    """In which each column has its share, however seldom it is filled in."""
-    filled: dict[str, int] = {}
+def _sample_of(pages: Sequence[PageId], owners: Mapping[PageId, Sample]) -> list[PageId]:
+    """In which each column has its share, however seldom it is filled in, and each writer too."""
+    seen: Counter[object] = Counter()
     ranks = {}
     for page in pages:
-        names = [name for name, own in values[page].items() if own]
-        ranks[page] = min((filled.get(name, 0) for name in names), default=len(pages))
-        filled |= {name: filled.get(name, 0) + 1 for name in names}
-    return sorted(pages, key=ranks.__getitem__)[:_MOST_COPIES]
+        sample = owners[page]
+        names = [name for name, values in sample.values.items() if values]
+        rarest = min((seen[name] for name in names), default=len(pages))
+        ranks[page] = seen[sample.hand,] // _MAX_OF_A_SENDER, sample.held_out, rarest
+        seen.update([*names, (sample.hand,)])
+    return sorted(pages, key=ranks.__getitem__)[:_MAX_COPIES]
 
 
 def _lay(sheet: LayoutImage, page: PageId) -> np.ndarray | None:
     return sheet.lay(page.read())
 
 
-def _read(
-    shared: tuple[np.ndarray, Recognizer], darkness: np.ndarray
-) -> tuple[np.ndarray, list[WrittenLine]]:
-    ink = added_ink(darkness, shared[0])
-    return ink, written_lines(darkness, ink, shared[1])
-
-
-def _is_usable(form: Form) -> bool:
-    """Too little may be printed on it to know it by."""
+def find_editions(job: Job, pipeline: Pipeline, laid: Sequence[Laid]) -> Iterator[FoundForm]:
+    """Mostly one. None where no field keeps its place, as in letters under one letterhead."""
+    if len(laid) < MIN_PAGES:
+        return
+    if not (public := _of_many_senders(laid, pipeline.rules)):
+        yield FoundForm(b"", {}, {}, [])
+        return
+    blank, reader, rules = blank_of(public), pipeline.pool.zone_reader, pipeline.reader.named
+    teaching = [page for page in laid if not page.sample.held_out]
+    copies = [
+        Copy(
+            darkness,
+            added_ink(darkness, blank),
+            {
+                name: [wanted_value(text, rules[name]).spellings for text in texts]
+                for name, texts in sample.values.items()
+                if name in rules
+            },
+        )
+        for darkness, sample in teaching
+    ]
+    if len(copies) < 2:
+        return
+    columns = list(dict.fromkeys(name for copy in copies for name in copy.values))
+    choices = [name for name in columns if rules[name].rule.kind == "choice"]
+    columns = [name for name in columns if name not in choices]
+    candidates = find_candidates(blank, copies)
+    boxes = candidates.framed + candidates.written if columns else []
+    frames = list(job.each("Finding zones", read_boxes, (reader, blank, boxes), copies))
+    zones, strays = find_zones(copies, frames, reader.alphabet, candidates, columns)
+    for name, places in strays.items():
+        if MIN_PAGES - 1 <= len(places) <= len(copies) - MIN_PAGES + 1:
+            copies_there, frames_there = ([part[i] for i in places] for part in (copies, frames))
+            if find_zones(copies_there, frames_there, reader.alphabet, candidates, [name]).zones:
+                for side in (False, True):
+                    edition = [page for i, page in enumerate(teaching) if (i in places) == side]
+                    yield from find_editions(job, pipeline, edition)
+                return
+    boxes = tick_boxes(candidates.cells) if choices else []
+    frames = list(job.each("Finding boxes", read_boxes, (reader, blank, boxes), copies))
+    ticked = find_choices(copies, frames, reader.alphabet, boxes, choices) if boxes else {}
+    image = cv2.imencode(".png", 255 - blank)[1].tobytes()
     try:
-        KnownForms([form])
-    except FieldFilterError:
-        return False
-    return True
+        KnownForms([(form := FoundForm(image, zones, ticked, [])).named("found")])
+    except FieldFilterError:  # it has no zone, or too little print to know it by
+        return
+    yield form
+
+
+def _of_many_senders(laid: Sequence[Laid], rules: Sequence[CompiledRule]) -> list[np.ndarray]:
+    """The pages for a blank, in which no sender's name or number may stay. None from too few.
+
+    Without a writer, pages that share a long keyed number are taken for one sender's.
+    """
+    telling = [rule.name for rule in rules if rule.rule.kind in (None, "phone")]
+    given: Counter[str] = Counter()
+    senders, pages = 0, []
+    for darkness, sample in sorted(laid, key=lambda page: bool(page.sample.held_out)):
+        texts = (text for name in telling for text in sample.values.get(name, ()))
+        marks = [sample.hand, *(t for t in texts if len(t) >= _MIN_REFERENCE and not sample.writer)]
+        earlier = max(given[mark] for mark in marks)
+        given.update(marks)
+        is_needed = not sample.held_out or len(pages) < _ENOUGH_FOR_A_BLANK
+        if earlier < _MAX_OF_A_SENDER and is_needed:
+            senders += not earlier
+            pages.append(darkness)
+    return pages if senders >= MIN_SENDERS else []

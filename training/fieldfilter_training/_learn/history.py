@@ -1,12 +1,8 @@
 """All the keyed documents that a config was ever taught with, and which of them only ever rate."""
 
-import hashlib
 import logging
-import math
-import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -14,162 +10,90 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from fieldfilter._errors import FieldFilterError, describe
-from fieldfilter._evaluate.keyed import KeyedScan, KeyedTable
-from fieldfilter._evaluate.truth import Item, true_fields
 from fieldfilter._io.files import read_json, safe_name, write_atomically
-from fieldfilter._live.preparation import checksum
 from fieldfilter._pool.manifest import check_version, stays_inside
-from fieldfilter._rules.compiled import CompiledRule
+from fieldfilter._pool.versions import HISTORY, PRIVATE, rights_of
+from fieldfilter_training._job.split import Sample, set_aside
 
 log = logging.getLogger("fieldfilter.training")
 
-HELD_OUT_SHARE = 0.25
-INDEX, SCANS = "history.json", ".scans"  # hidden, so that no command takes the copies for mail
-_FORMAT, _MOST_BYTES = 1, 2**28
-_FEWEST_WRITERS = 3  # with fewer, the column names the batch or the clerk, and documents are split
-
-
-class KeyedDocument(Struct, frozen=True):
-    path: str
-    digest: str  # of the file
-    index: int | None
-    pages: tuple[int, ...]
-    writer: str | None
-    values: dict[str, list[str]]  # as keyed, for each column that its table had
-    held_out: bool = False
-
-    @property
-    def key(self) -> str:
-        return f"{self.digest}/{self.index}/{self.pages}"
-
-    @property
-    def scan(self) -> KeyedScan:
-        values = [(name, text) for name, texts in self.values.items() for text in texts]
-        return KeyedScan(Path(self.path), self.index, self.writer, values, self.pages)
-
-    def only(self, names: Iterable[str]) -> "KeyedDocument":
-        """An earlier run may have had other fields."""
-        return replace(self, values={n: self.values[n] for n in names if n in self.values})
-
-    def item(self, rules: Sequence[CompiledRule], names: Collection[str]) -> Item:
-        fields = true_fields(self.only(names).scan.values, rules)
-        if self.index is None:  # in a document, a value counts once
-            fields = list(dict.fromkeys(fields))
-        return Item(Path(self.path), self.index, fields, self.writer, pages=self.pages)
-
-    def shares_a_page(self, other: "KeyedDocument") -> bool:
-        mine, theirs = (set(d.pages if d.index is None else [d.index]) for d in (self, other))
-        return not (mine and theirs) or bool(mine & theirs)
+SCANS = ".scans"  # hidden, so that no command takes the copies for mail
+_HELD_OUT_SHARE = 0.25
+_FORMAT, _MAX_BYTES = 2, 2**28  # format 1 had no weights
+_MIN_WRITERS = 3  # with fewer, the column names the batch or the clerk, and documents are split
 
 
 class _Index(Struct):
-    documents: list[KeyedDocument]
+    documents: list[Sample]
     format_version: int = _FORMAT
 
 
-def documents_of(table: KeyedTable) -> tuple[list[KeyedDocument], list[str]]:
-    """Each once, under whatever names; and what is wrong with the files that cannot be read."""
-    documents, errors, digest = {}, [], cache(checksum)
-    for scan in table.scans:
-        values = {name: [text for own, text in scan.values if own == name] for name in table.fields}
-        try:
-            one = KeyedDocument(
-                str(scan.path), digest(scan.path)[:12], scan.index, scan.pages, scan.writer, values
-            )
-            documents[one.key] = one
-        except FieldFilterError as error:
-            errors.append(str(error))
-    return list(documents.values()), errors
-
-
-def read_history(folder: Path) -> list[KeyedDocument]:
+def read_history(folder: Path) -> list[Sample]:
     """Less those whose copies have been deleted, as a mailroom may have to."""
-    path = folder / INDEX
+    path, folder = folder / HISTORY, folder.absolute()
     if not path.exists():
         return []
-    content = read_json(path, _MOST_BYTES)
+    content = read_json(path, _MAX_BYTES)
     try:
-        check_version(
-            "format", isinstance(content, dict) and content.get("format_version"), _FORMAT
-        )
-        documents = msgspec.convert(content, _Index).documents
-        if not all(stays_inside(one.path) for one in documents):
+        stated = isinstance(content, dict) and content.get("format_version")
+        check_version("format", stated, _FORMAT)
+        samples = msgspec.convert(content, _Index).documents
+        if not all(stays_inside(sample.path) for sample in samples):
             raise FieldFilterError("a scan lies outside its folder")
     except (msgspec.ValidationError, FieldFilterError) as error:
         raise FieldFilterError(f"{path}: not a history that `learn` can read: {error}") from None
-    kept = [replace(d, path=str(folder / d.path)) for d in documents if (folder / d.path).is_file()]
-    if gone := len(documents) - len(kept):
+    kept = [replace(s, path=str(folder / s.path)) for s in samples if (folder / s.path).is_file()]
+    if gone := len(samples) - len(kept):
         log.warning("%d earlier document(s) are no longer in %s", gone, folder / SCANS)
     return kept
 
 
 def merged(
-    earlier: Sequence[KeyedDocument], new: Sequence[KeyedDocument], learnt: Collection[str]
-) -> list[KeyedDocument]:
+    earlier: Sequence[Sample], new: Sequence[Sample], learnt: Collection[str]
+) -> list[Sample]:
     """New keys correct earlier ones. `learnt` names the pages that have trained the pool.
 
     A writer never changes sides, so no later run rates a pool on a hand that has tuned it.
     """
     by_file = defaultdict(list)
-    for one in earlier:
-        by_file[one.digest].append(one)
+    for sample in earlier:
+        by_file[sample.checksum].append(sample)
     trained = {digest.partition("/")[0] for digest in learnt}
-    settled, fresh = {one.key: one for one in earlier}, []
-    for one in new:
-        same = [old for old in by_file[one.digest] if old.shares_a_page(one)]
+    samples = {sample.digest: sample for sample in earlier}
+    for sample in new:
+        same = [old for old in by_file[sample.checksum] if _share_a_page(old, sample)]
         for old in same:
-            settled.pop(old.key, None)
-            if old.key == one.key:
-                one = replace(one, values=old.values | one.values)
-        if same or one.digest in trained:
-            held_out = bool(same) and all(old.held_out for old in same)
-            settled[one.key] = replace(one, held_out=held_out)
-        else:
-            fresh.append(one)
-    return sorted(_with_sides(list(settled.values()), fresh), key=lambda one: one.key)
+            samples.pop(old.digest, None)
+            if old.digest == sample.digest:
+                sample = replace(sample, values=old.values | sample.values)
+        if same or sample.checksum in trained:
+            sample = replace(sample, held_out=bool(same) and all(old.held_out for old in same))
+        samples[sample.digest] = sample
+    ordered = [samples[digest] for digest in sorted(samples)]
+    if len({sample.hand for sample in ordered}) >= _MIN_WRITERS:
+        return set_aside(ordered, _HELD_OUT_SHARE)
+    return set_aside(ordered, _HELD_OUT_SHARE, lambda sample: sample.digest)
 
 
-def _with_sides(settled: list[KeyedDocument], fresh: list[KeyedDocument]) -> list[KeyedDocument]:
-    everything = settled + fresh
-    by_writer = len({one.writer or one.key for one in everything}) >= _FEWEST_WRITERS
-
-    def group(one: KeyedDocument) -> str:
-        return (by_writer and one.writer) or one.key
-
-    sides = {group(one): one.held_out for one in sorted(settled, key=lambda d: -d.held_out)}
-    sizes: dict[str, int] = defaultdict(int)
-    for one in fresh:
-        sizes[group(one)] += 1
-    held = sum(one.held_out for one in settled) + sum(n for g, n in sizes.items() if sides.get(g))
-    wanted = math.ceil(HELD_OUT_SHARE * len(everything))
-    for name in sorted(sizes.keys() - sides, key=_drawn):
-        sides[name] = held + sizes[name] / 2 <= wanted
-        held += sides[name] * sizes[name]
-    if not held and (new := [name for name in sizes if name not in map(group, settled)]):
-        sides[min(new, key=lambda name: (sizes[name], _drawn(name)))] = True
-    return settled + [replace(one, held_out=sides[group(one)]) for one in fresh]
+def _share_a_page(*samples: Sample) -> bool:
+    first, second = (set(s.pages if s.index is None else [s.index]) for s in samples)
+    return not (first and second) or bool(first & second)
 
 
-def _drawn(name: str) -> bytes:
-    return hashlib.sha256(name.encode(errors="replace")).digest()
-
-
-def write_history(folder: Path, documents: Iterable[KeyedDocument]) -> None:
-    """With a copy of each scan, since the originals move on."""
-    kept, copies = [], {}
-    for one in documents:
-        source = Path(one.path)
-        if one.digest not in copies:
-            old = next((folder / SCANS / one.digest).glob("[!.]*"), None)
-            copies[one.digest] = (
-                f"{SCANS}/{one.digest}/{old.name if old else safe_name(source.name)}"
-            )
-            try:
-                if not old:
-                    write_atomically(folder / copies[one.digest], source.read_bytes())
-            except OSError as error:
-                raise FieldFilterError(f"{os.fsdecode(source)}: {describe(error)}") from error
-        kept.append(replace(one, path=copies[one.digest]))
-    write_atomically(
-        folder / INDEX, msgspec.json.format(msgspec.json.encode(_Index(kept)), indent=1)
-    )
+def write_history(folder: Path, samples: Iterable[Sample], left_out: Collection[str]) -> None:
+    """With a copy of each scan, since the originals move on. Columns `left_out` are not kept."""
+    kept, scans = [], folder / SCANS
+    try:
+        scans.mkdir(0o700, exist_ok=True)
+        scans.chmod(0o700)  # an earlier release left it open
+        for sample in samples:
+            source, home = Path(sample.path), scans / sample.checksum
+            if not (copy := next(home.glob("[!.]*"), None)):
+                copy = home / safe_name(source.name)
+                write_atomically(copy, source.read_bytes(), PRIVATE & rights_of(source))
+            values = {name: texts for name, texts in sample.values.items() if name not in left_out}
+            kept.append(replace(sample, path=copy.relative_to(folder).as_posix(), values=values))
+    except OSError as error:
+        raise FieldFilterError(f"{error.filename}: {describe(error)}") from error
+    content = msgspec.json.format(msgspec.json.encode(_Index(kept)), indent=1)
+    write_atomically(folder / HISTORY, content, PRIVATE)

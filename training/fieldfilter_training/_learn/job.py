@@ -1,200 +1,214 @@
-"""The steps of `learn`, in order."""
+"""`learn`: all the job's stages, from a keyed history to a config."""
 
-import hashlib
+import heapq
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from importlib.metadata import version
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import Any
 
-from fieldfilter._config.edit import with_member
+import numpy as np
+from msgspec import structs
+
+from fieldfilter._config.policy import Policy
+from fieldfilter._documents.types import DocumentSettings
+from fieldfilter._documents.verdict import MIN_CONFIDENCE
 from fieldfilter._errors import FieldFilterError
-from fieldfilter._evaluate.choosing import Selection
-from fieldfilter._evaluate.grounds import check_grounds
-from fieldfilter._io.files import write_atomically
+from fieldfilter._evaluate.choosing import check_grounds, select
+from fieldfilter._evaluate.metrics import is_worse
+from fieldfilter._evaluate.truth import Truth
+from fieldfilter._io.datasets.numbers import Number
 from fieldfilter._locate.forms.form import Form
 from fieldfilter._locate.forms.known import KnownForms
+from fieldfilter._pipeline import NO_FORMS, Pipeline
 from fieldfilter._pool.pool import Pool
-from fieldfilter._pool.versions import VERSIONS
+from fieldfilter._pool.versions import learnt_folder
 from fieldfilter._types import Progress
-from fieldfilter_training._autolabel.document import PlacedDocument, Placer
-from fieldfilter_training._job.checkpoint import Checkpoint
-from fieldfilter_training._job.publish import job_summary, store_version
-from fieldfilter_training._learn.comparison import Comparison, f1_of, is_clearly_worse, is_no_worse
+from fieldfilter_training._autolabel.document import Placer
+from fieldfilter_training._job import publish
+from fieldfilter_training._job.draft import draft_pool
+from fieldfilter_training._job.job import Job, Settings, running
+from fieldfilter_training._job.networks import KeyedZone, can_tune, networks_for
+from fieldfilter_training._job.reading import Rated, cross_fit, folds_of, rate_samples
+from fieldfilter_training._job.split import Sample, Split
+from fieldfilter_training._learn.config import learnt_config, pipeline_of, write_config
 from fieldfilter_training._learn.forms import FoundForm, find_forms
-from fieldfilter_training._learn.history import KeyedDocument, write_history
-from fieldfilter_training._learn.inputs import Inputs, Request
-from fieldfilter_training._learn.outcome import Learnt, NewForm
-from fieldfilter_training._learn.tuning import FEWEST_LETTERS, Placements, Tuning, can_tune
-from fieldfilter_training._workers import LocalWorkers, Workers
+from fieldfilter_training._learn.inputs import Inputs
+from fieldfilter_training._learn.outcome import Learnt, Tuning
+from fieldfilter_training._learn.types import Placements
 
-PREVIOUS = "previous.toml"
-_MOST_TO_TUNE, _MOST_TO_RATE, _MOST_TO_TRY_A_FORM = 3000, 1000, 16  # documents
-_LEAST_PLACED = 0.25  # of a table's values; with fewer, it is not about these scans
+_MAX_TO_TEACH, _MAX_TO_RATE, _MAX_TO_TRY_A_FORM = 3000, 1000, 16  # documents
+_MIN_LETTERS, _MAX_LETTERS = 15, 300  # pages on each side of the split, for new members
+_MAX_ZONES = 3000  # that tune; all are held in memory
+_MIN_PLACED = 0.25  # of a table's values; with fewer, it is not about these scans
 
 
-def learn(request: Request, inputs: Inputs, progress: Progress) -> Learnt:
+def learn(inputs: Inputs, jobs: int, scheduler: str | None, progress: Progress) -> Learnt:
     """Nothing that serves is changed until the config is, in one step, at the very end."""
-    with job_summary(request.folder) as summary:
-        tunes = can_tune()
-        checkpoint = Checkpoint.open(request.folder, _identity(inputs, tunes), resume=True)
-        job = _Job(request, inputs, checkpoint, LocalWorkers(request.jobs), progress)
-        learnt = job.run(tunes)
-        job.publish(learnt)
-        summary.update(learnt.summary())
-        checkpoint.discard()
+    served, folder = inputs.served, learnt_folder(inputs.path)
+    settings = Settings(
+        [inputs.table], folder, min_tpr=served.pool.manifest.min_tpr, jobs=jobs,
+        network="tune" if can_tune() else "keep", scheduler=scheduler, resume=True,
+    )  # fmt: skip
+    identity = {
+        "history": [structs.replace(sample, path="") for sample in inputs.samples],
+        "fields": [replace(rule.rule, min_confidence=None) for rule in served.rules],
+        "forms": inputs.config.forms,
+        "pool": served.pool.fingerprint,
+    }
+    with publish.job_summary(folder) as summary, running(settings, identity, progress) as job:
+        found = job.checkpoint.once("forms", list[FoundForm], lambda: _forms(job, inputs))
+        forms = _named(inputs, [form for form in found if form.image])
+        known = KnownForms([*served.forms, *forms.values()], served.forms.templates)
+        placements, zones = _place(job, inputs, known)
+        config = learnt_config(job, inputs, known, placements)
+        pipeline = pipeline_of(config, served, known)
+
+        names = [rule.name for rule in pipeline.rules if rule.name in inputs.columns]
+        held_out = [s for s, _ in placements if s.held_out and s.values.keys() >= set(names)]
+        alone = replace(served, pool=served.pool.only([served.pool.manifest.default]))
+        before = rate_samples(job, "Before", alone, held_out, names)
+        after, tuning = _best_reader(job, inputs, pipeline, held_out, names, placements, zones)
+        truth = Truth(names, [sample.item(pipeline.rules) for sample in held_out], [])
+        check_grounds(truth, after.all)
+        policy = Policy(max_error=inputs.max_error) if inputs.max_error else Policy(metric="f1")
+        selection = select(after.all, after.pipeline.pool, policy, inputs.thresholds, after.errors)
+
+        pool = tuning.pool(after.pipeline.pool, selection.member)
+        pool = publish.store_version(folder, job.checkpoint.draft, pool)
+        write_config(inputs, config, forms, pool, selection)
+        learnt = Learnt(inputs, config, found, forms, placements, tuning, before, after, selection)
+        summary.update(publish.summary_of(pool, served.pool, not tuning.is_worse, tuning.verdict))
+        summary.update(learnt.figures())
     return learnt
 
 
-def _identity(inputs: Inputs, tunes: bool) -> dict[str, Any]:
-    def digest(*parts: object) -> str:
-        return hashlib.sha256(repr(parts).encode()).hexdigest()
-
-    served = inputs.served
-    return {
-        "history": digest([(d.key, d.writer, d.values, d.held_out) for d in inputs.documents]),
-        "fields": digest([rule.rule for rule in inputs.rules]),
-        "forms": digest(inputs.config.forms, sorted(served.checksums.values())),
-        "pool": served.pool.fingerprint,
-        "tuning": tunes,
-        "fieldfilter": version("fieldfilter"),
-    }
-
-
-@dataclass(frozen=True)
-class _Job:
-    request: Request
-    inputs: Inputs
-    checkpoint: Checkpoint
-    workers: Workers
-    progress: Progress
-
-    @property
-    def _rate(self) -> Comparison:
-        inputs, config = self.inputs, self.inputs.config
-        settings = config.documents.split, config.second_opinion
-        return Comparison(inputs.rules, inputs.names, *settings, self.progress)
-
-    def run(self, tunes: bool) -> Learnt:
-        inputs, rate, max_error = self.inputs, self._rate, self.inputs.max_error
-        base, member = inputs.served.pool, inputs.served.member
-        found = self.checkpoint.once("forms", list[tuple[FoundForm, bool]], self._find_forms)
-        new_forms = self._named([form for form, is_kept in found if is_kept])
-        forms = KnownForms(
-            [*inputs.forms, *(one.form for one in new_forms)], inputs.forms.templates
-        )
-        documents = [one.only(rule.name for rule in inputs.rules) for one in inputs.documents]
-        held_out = [one for one in documents if one.held_out][:_MOST_TO_RATE]
-        teaching = [one for one in documents if not one.held_out][:_MOST_TO_TUNE]
-        placements = self._place([*teaching, *held_out], forms)
-
-        truth, extractor = rate.truth(held_out), rate.extractor(forms)
-        tuning = Tuning(base, self.request.folder, self.checkpoint, self.workers, self.progress)
-        pool = tuning.with_confidence(tuning.pool(placements, tunes), extractor, truth.items)
-        letters = sum(
-            d.held_out and any(not p.in_zones for p in own.pages) for d, own in placements
-        )
-
-        def choose(stage: str, pool: Pool) -> Selection:
-            members = _members(pool, member, letters >= FEWEST_LETTERS)
-            return rate(stage, pool, members, extractor, truth, max_error)
-
-        before = untuned = rate("Before", base, [member], rate.extractor(inputs.forms), truth)
-        if new_forms:
-            untuned = rate("With the forms", base, [member], extractor, truth)
-        after, turned_down = choose("After", pool), None
-        if not is_no_worse(after, untuned):
-            turned_down, pool = (f1_of(after), f1_of(untuned)), base
-            after = rate("Thresholds", base, [member], extractor, truth, max_error)
-        check_grounds(truth, after.tallies)
-        dropped = [len(form.documents) for form, is_kept in found if not is_kept]
-        return Learnt(
-            inputs, new_forms, dropped, placements, tunes, pool, before, after, turned_down
-        )
-
-    def _find_forms(self) -> list[tuple[FoundForm, bool]]:
-        """Each with whether its own pages are read no worse by its zones than as letters."""
-        inputs, rate, served = self.inputs, self._rate, self.inputs.served
-        work = served.pool, self.workers, self.progress
-
-        def is_kept(form: FoundForm) -> bool:
-            truth = rate.truth(one for one in inputs.documents if one.key in form.documents)
-            truth = replace(truth, items=truth.items[:_MOST_TO_TRY_A_FORM])
-            read = partial(rate, "Trying a form", served.pool, [served.member], truth=truth)
-            return not truth.items or not is_clearly_worse(
-                *(read(rate.extractor(forms)) for forms in ([form.named("found")], []))
+def _forms(job: Job, inputs: Inputs) -> list[FoundForm]:
+    """Less those whose own pages are read worse by their zones than as letters."""
+    pool, kept = inputs.served.pool, []
+    pool = pool.only([pool.manifest.default])
+    letters = Pipeline(pool, inputs.served.reader, NO_FORMS, DocumentSettings())
+    for form in find_forms(job, inputs.served, inputs.samples):
+        samples = [s for s in inputs.samples if s.digest in form.documents and not s.held_out]
+        keyed = {name for sample in samples for name in sample.values if sample.values[name]}
+        if (
+            form.image
+            and keyed & letters.reader.named.keys() - form.zones.keys() - form.choices.keys()
+        ):
+            zoned = replace(letters, forms=KnownForms([form.named("found")]))
+            rated = (
+                rate_samples(job, "Trying a form", pipeline, samples[:_MAX_TO_TRY_A_FORM]).counts()
+                for pipeline in (zoned, letters)
             )
-
-        forms = find_forms(inputs.documents, inputs.rules, inputs.forms, *work)
-        return [(form, is_kept(form)) for form in forms]
-
-    def _named(self, found: Sequence[FoundForm]) -> list[NewForm]:
-        """By the first numbers that no form has, nor any file but its own image."""
-        taken, named = {form.name for form in self.inputs.forms}, []
-        for form in found:
-            for name in (f"form_{number}" for number in count(1)):
-                path = self.request.config.parent / "forms" / f"{name}.png"
-                is_own = path.is_file() and path.read_bytes() == form.image
-                if name not in taken and (is_own or not os.path.lexists(path)):
-                    taken.add(name)
-                    named.append(NewForm(form.named(name), path, form.documents))
-                    break
-        return named
-
-    def _place(self, documents: Sequence[KeyedDocument], forms: KnownForms) -> Placements:
-        inputs = self.inputs
-        placer = Placer(inputs.served.pool, inputs.rules, forms, marks_forms=False)
-
-        def place(_: None, document: KeyedDocument) -> PlacedDocument:
-            return self.checkpoint.once(document.key, PlacedDocument, lambda: placer(document.scan))
-
-        advance, placements = self.progress("Placing values", len(documents)), []
-        with self.workers.holding(None) as run:
-            for document, placed in zip(documents, run(place, documents), strict=True):
-                placements.append((document, placed))
-                advance(1)
-        new = [(d, placed) for d, placed in placements if d.key in inputs.new]
-        keyed = sum(len(document.scan.values) for document, _ in new)
-        found = keyed - sum(len(placed.unplaced) for _, placed in new)
-        if found < _LEAST_PLACED * keyed:
-            errors = [error for _, placed in new for error in placed.errors]
-            raise FieldFilterError(
-                f"{self.request.truth}: only {found} of its {keyed} values were found on their "
-                "scans, so nothing was learnt; "
-                + (errors[0] if errors else "are its rows in step?")
-            )
-        return placements
-
-    def publish(self, learnt: Learnt) -> None:
-        request, inputs, after = self.request, self.inputs, learnt.after
-        pool = inputs.config.pool
-        if not learnt.turned_down:
-            # The version itself, since a pointer could not move in the same step as the config.
-            stored = (
-                request.folder / VERSIONS / store_version(request.folder, learnt.pool).path.name
-            )
-            pool = Path(os.path.relpath(stored))
-        rules = [rule.rule for rule in inputs.rules]
-        if inputs.max_error is not None:
-            rules = [replace(rule, min_confidence=after.thresholds[rule.name]) for rule in rules]
-        forms = [Form(one.form.name, one.path, one.form.zones) for one in learnt.forms]
-        rated = replace(inputs.config, forms=(*inputs.config.forms, *forms))
-        content = with_member(request.config, after.member, pool, rules, rated)
-        for one in learnt.forms:
-            assert isinstance(one.form.image, bytes)
-            write_atomically(one.path, one.form.image)
-        write_history(request.folder, inputs.documents)
-        if request.config.exists():
-            write_atomically(request.folder / PREVIOUS, request.config.read_bytes())
-        write_atomically(request.config, content)
+            if is_worse(*rated):
+                continue
+        kept.append(form)
+    return kept
 
 
-def _members(pool: Pool, served: str, may_choose: bool) -> list[str]:
-    """Keyed numbers are the legible ones, so they cannot show that a stricter member would do."""
-    members = {member.id: member for member in pool.manifest.members}
-    first = members.get(served) or members[pool.manifest.default]
-    laxer = [one.id for one in members.values() if may_choose and one.fpr > first.fpr]
-    return [first.id, *laxer]
+def _named(inputs: Inputs, found: Sequence[FoundForm]) -> dict[Path, Form]:
+    """By the paths for their images: the first numbers that no form has, nor any other file."""
+    config, named = inputs.config, dict[Path, Form]()
+    taken = {named.name for named in (*config.forms, *config.documents.types)}
+    for form in found:
+        for number in count(1):
+            path = inputs.path.parent / "forms" / f"form_{number}.png"
+            is_free = not os.path.lexists(path) or path.read_bytes() == form.image
+            if is_free and path.stem not in taken and path not in named:
+                named[path] = form.named(path.stem)
+                break
+    return named
+
+
+def _place(job: Job, inputs: Inputs, forms: KnownForms) -> tuple[Placements, list[KeyedZone]]:
+    """Where each document's values stand; and the zones that teach, the worst read first."""
+    samples = [sample for sample in inputs.samples if not sample.held_out][:_MAX_TO_TEACH]
+    samples += [sample for sample in inputs.samples if sample.held_out][:_MAX_TO_RATE]
+    placer = Placer(inputs.served.pool, inputs.served.reader.named, forms, searches_forms=False)
+    placed = job.each("Placing values", Placer.place, placer, samples)
+    placements, zones = [], list[KeyedZone]()
+    for sample, document in zip(samples, placed, strict=True):
+        placements.append((sample, replace(document, zones=[])))
+        if not sample.held_out:
+            zones = heapq.nsmallest(_MAX_ZONES, zones + document.zones, lambda z: z.probability)
+    new = [document for sample, document in placements if sample.digest in inputs.new]
+    keyed = sum(document.keyed for document in new)
+    if (found := keyed - sum(len(document.unplaced) for document in new)) < _MIN_PLACED * keyed:
+        cause = next((e for document in new for e in document.errors), "are its rows in step?")
+        raise FieldFilterError(
+            f"{inputs.table}: only {found} of its {keyed} values were found on their scans, so "
+            f"nothing was learnt; {cause}"
+        )
+    return placements, zones
+
+
+def _best_reader(
+    job: Job,
+    inputs: Inputs,
+    pipeline: Pipeline,
+    held_out: Sequence[Sample],
+    names: Sequence[str],
+    placements: Placements,
+    zones: Sequence[KeyedZone],
+) -> tuple[Rated, Tuning]:
+    """The tuned pool if the evidence favours it, and else the one that serves, as rated.
+
+    It must do so whichever fold is left out, so that no document's figures rest on its own say.
+    """
+    base, letters = pipeline.pool, Split(*(_letters(placements, side) for side in (False, True)))
+    many_letters = min(len(letters.training), len(letters.validation)) >= _MIN_LETTERS
+    if len(inputs.samples) > len(inputs.new) and base.recognizer.entry.reads_letters:
+        # Its confidence may have been fitted on the very documents that are to rate it.
+        manifest = structs.replace(base.manifest, confidence=Pool.load().manifest.confidence)
+        base = replace(base, manifest=manifest)
+
+    def rated(stage: str, pool: Pool) -> Rated:
+        # Keyed numbers are the legible ones, so they cannot show that a stricter member would do.
+        members = {member.id: member for member in pool.manifest.members}
+        default = members[pool.manifest.default]
+        laxer = [m.id for m in members.values() if many_letters and m.fpr > default.fpr]
+        pool = pool.only([default.id, *laxer])
+        return cross_fit(job, stage, replace(pipeline, pool=pool), held_out, names)
+
+    def favours(new: np.ndarray, old: np.ndarray) -> bool:
+        folds = folds_of(held_out)
+        return all(is_worse(old[folds != fold], new[folds != fold]) for fold in {-1, *folds})
+
+    def evidence(rated: Rated) -> np.ndarray:
+        return np.asarray(rated.counts() + rated.counts(MIN_CONFIDENCE))
+
+    untuned = rated("Rating", base)
+    faultless = evidence(untuned)[:, [2, 2, 2]]
+    if job.settings.network == "keep":
+        return untuned, Tuning(base, "The readers were not tuned: that needs the `network` extra.")
+    if not (zones or letters.training) or not favours(faultless, evidence(untuned)):
+        verdict = "The readers were not tuned: they make too few errors to show a gain."
+        return untuned, Tuning(base, verdict)
+    networks = networks_for(job, base, letters.training, zones, with_detector=many_letters)
+    # These pages must never rate this pool, nor any that is tuned from it.
+    seen = {f"{s.checksum}/{p.index}" for s, d in placements if not s.held_out for p in d.pages}
+    entry = networks.detector.entry
+    entry = structs.replace(entry, trained_on=sorted(seen.union(entry.trained_on)))
+    networks = networks._replace(detector=replace(networks.detector, entry=entry))
+    pool = draft_pool(job, base, networks, letters if many_letters else None)
+    tuned = rated("Rating the tuned readers", pool)
+    what = f"on {len(zones)} zones and {len(letters.training)} pages of letters"
+    if favours(evidence(tuned), evidence(untuned)) and tuned.f1 >= untuned.f1:
+        return tuned, Tuning(pool, f"Tuned the readers {what}.")
+    verdict = f"Tuning {what} showed no gain (F1 {tuned.f1:.3f} against {untuned.f1:.3f}), so "
+    worse = is_worse(tuned.counts(), untuned.counts())
+    return untuned, Tuning(base, verdict + "the readers stay as they were.", worse)
+
+
+def _letters(placements: Placements, held_out: bool) -> list[Sample]:
+    """One side's pages of letters, as `train` would read them from what `label` writes."""
+    pages = []
+    for sample, placed in placements:
+        for page in placed.pages if sample.held_out == held_out else ():
+            numbers = [Number(n.box, n.text, not n.text.isdigit(), True) for n in page.labels]
+            numbers += [Number(box, None, loose=True) for box in page.unsure]
+            boxed = Sample(sample.path, sample.checksum, page.index, (), sample.hand, {})
+            boxed = structs.replace(boxed, numbers=tuple(numbers))
+            if boxed.has_digits and not page.in_zones:
+                pages.append(boxed)
+    return pages[:_MAX_LETTERS]

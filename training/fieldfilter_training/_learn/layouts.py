@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
+from itertools import compress
 from typing import NamedTuple
 
 import cv2
@@ -14,22 +14,22 @@ from fieldfilter._locate.forms.index import FeatureIndex, Matches
 from fieldfilter._locate.forms.registration import Registration, landmarks_of, register, warp
 from fieldfilter._pool.detector import Detector
 from fieldfilter._segment.paper import measure_darkness
-from fieldfilter._types import Page, Progress
+from fieldfilter._types import Page
+from fieldfilter_training._job.job import Job
 from fieldfilter_training._learn.blank import blank_of
-from fieldfilter_training._workers import Workers
 
-LEAST_PAGES = 5
-_LEAST_FOR_A_DRAFT, _MOST_FOR_A_DRAFT = 3, 9
-_LEAST_VOTES = 25  # unrelated pages seldom have as many matches that agree on a pose
+MIN_PAGES = 5
+_MIN_FOR_A_DRAFT, _MAX_FOR_A_DRAFT = 3, 9
+_MIN_VOTES = 25  # unrelated pages seldom have as many matches that agree on a pose
 # Shares of a reference's landmarks. Those of a filled copy include its own writing.
 _LIKE_A_COPY, _LIKE_A_BLANK = 0.25, 0.55
 _INDEXED_AT_ONCE = 64
-_MOST_PIXELS = 4_000_000  # of a form's image: a letter at 200 dpi
+_MAX_PIXELS = 4_000_000  # of a form's image: a letter at 200 dpi
 _MESH = 14  # cells along a sheet's longer side, over which paper is taken to be flat
 
 
 class PageId(NamedTuple):
-    path: Path
+    path: str
     number: int
 
     def read(self) -> Page:
@@ -74,14 +74,10 @@ class LayoutImage:
 
 
 def recurring_layouts(
-    pages: Sequence[PageId], detector: Detector, workers: Workers, progress: Progress
+    job: Job, pages: Sequence[PageId], detector: Detector
 ) -> Iterator[tuple[LayoutImage, list[PageId]]]:
     """Each layout's draft of a blank, and its pages. No page is in two."""
-    advance, corners = progress("Looking for forms", 2 * len(pages)), {}
-    with workers.holding(None) as run:
-        for page, own in zip(pages, run(_corners, pages), strict=True):
-            corners[page] = own
-            advance(1)
+    corners = dict(zip(pages, job.each("Looking for forms", _corners, None, pages), strict=True))
     free = dict.fromkeys(pages)
     start = 0
     while start < len(pages):
@@ -91,17 +87,15 @@ def recurring_layouts(
         alike = _alike([page for page in some if page in free], list(free), corners)
         for leader in sorted(alike, key=lambda page: -len(alike[page])):
             others = [page for page in alike[leader] if page in free]
-            if leader not in free or len(others) + 1 < _LEAST_FOR_A_DRAFT:
+            if leader not in free or len(others) + 1 < _MIN_FOR_A_DRAFT:
                 continue
-            if not (sheet := _draft([leader, *others][:_MOST_FOR_A_DRAFT], detector)):
+            if not (sheet := _draft([leader, *others][:_MAX_FOR_A_DRAFT], detector)):
                 continue
-            likely = [page for page in free if sheet.matches(corners[page]).votes >= _LEAST_VOTES]
-            with workers.holding(sheet) as run:
-                members = [p for p, fits in zip(likely, run(_fits, likely), strict=True) if fits]
+            likely = [page for page in free if sheet.matches(corners[page]).votes >= _MIN_VOTES]
+            members = list(compress(likely, job.each("Matching pages", _fits, sheet, likely)))
             free = dict.fromkeys(page for page in free if page not in members)
-            if len(members) >= LEAST_PAGES:
+            if len(members) >= MIN_PAGES:
                 yield sheet, members
-        advance(len(some))
 
 
 def _corners(_: None, page: PageId) -> Features:
@@ -119,7 +113,7 @@ def _alike(
         index = FeatureIndex([features_of(leader.read(), reference=True) for leader in leaders])
         for page in pages:
             for matches in index.search(corners[page], len(leaders)):
-                if matches.votes >= _LEAST_VOTES and leaders[matches.reference] != page:
+                if matches.votes >= _MIN_VOTES and leaders[matches.reference] != page:
                     votes[leaders[matches.reference]][page] = -matches.votes
     return {leader: sorted(own, key=own.__getitem__) for leader, own in votes.items()}
 
@@ -140,13 +134,13 @@ def _draft(ids: Sequence[PageId], detector: Detector) -> LayoutImage | None:
             corners = mapped(corners_of(0, 0, *first.features.thumbnail.shape[::-1]), found[0])
             lengths = np.hypot(*(corners[:, None] - corners).T).ravel()
             shapes.append(lengths / lengths.sum())
-    if len(pages) < _LEAST_FOR_A_DRAFT:
+    if len(pages) < _MIN_FOR_A_DRAFT:
         return None
     # A photo's perspective, or a feeder's slip, makes a page unlike the rest.
     typical = np.abs(shapes - np.median(shapes, axis=0)).sum(axis=1).argmin()
     sheet = LayoutImage(_upright(pages[typical], detector))
     laid = [darkness for page in pages if (darkness := sheet.lay(page)) is not None]
-    return LayoutImage(255 - blank_of(laid)) if len(laid) >= _LEAST_FOR_A_DRAFT else None
+    return LayoutImage(255 - blank_of(laid)) if len(laid) >= _MIN_FOR_A_DRAFT else None
 
 
 def _upright(page: Page, detector: Detector | None) -> np.ndarray:
@@ -156,7 +150,7 @@ def _upright(page: Page, detector: Detector | None) -> np.ndarray:
         layout = detector(page).layout
         across, down = layout.to_page[:, :2] @ [1, layout.slope]
         turn = np.arctan2(down * aspect, across)
-    zoom = min(1.0, (_MOST_PIXELS / (page.image.size * aspect)) ** 0.5)
+    zoom = min(1.0, (_MAX_PIXELS / (page.image.size * aspect)) ** 0.5)
     sides = page.width * zoom, page.height * aspect * zoom
     size = tuple(max(1, round(side)) for side in sides[:: -1 if abs(np.sin(turn)) > 0.7 else 1])
     cosine, sine = np.cos(turn) / zoom, np.sin(turn) / zoom

@@ -1,0 +1,2 @@
+def find_labels(*_):
+    return {}
