@@ -35,6 +35,8 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        if (error.name or "").startswith("fieldfilter"):
+            raise  # no extra would cure it
         raise UsageError(
             f"{purpose} needs the `{extra}` extra ({error}): in fieldfilter's folder, run "
             f"pip install '.[{extra}]'"

@@ -38,8 +38,8 @@ def unwinding_on_signals() -> Iterator[None]:
     """Let the block clean up, as after Ctrl-C, before SIGTERM or SIGHUP ends the process."""
 
     def unwind(number: int, _: object) -> None:
-        for own in ours:  # a closing terminal sends its signal twice
-            signal.signal(own, signal.SIG_IGN)
+        for ending in ours:  # a closing terminal sends its signal twice
+            signal.signal(ending, signal.SIG_IGN)
         raise _Terminated(number)
 
     in_main = threading.current_thread() is threading.main_thread()

@@ -60,9 +60,10 @@ def free_title(title: str, fields: Collection[str]) -> str:
 def find_column(title: str, header: Sequence[str]) -> int | None:
     """The position in a review table's header of CHECKED, TYPE or AS_READ, if it has that."""
     keys = [column_key(cell) for cell in header]
-    fields = [key for key in keys if column_key(confidence_of(key)) in keys]
-    key = column_key(free_title(title, fields))
-    return keys.index(key) if key in keys else None
+    for key in (column_key(_PREFIX * times + title) for times in (2, 1, 0)):
+        if key in keys and column_key(confidence_of(key)) not in keys:
+            return keys.index(key)
+    return None
 
 
 def is_checked(cell: str) -> bool:

@@ -6,11 +6,11 @@ import logging
 import re
 import unicodedata
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
 from functools import cache, partial
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,7 +27,6 @@ MAX_ROWS = 2**20  # as many as Excel holds
 EXACT_DIGITS = 15  # a spreadsheet rounds a longer number
 _TOP_ROWS = 200
 _ROWS_AT_ONCE = 512
-_CHARACTERS_AT_ONCE = 2**16
 _SEPARATORS = "\t;,|"
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _STRICT = b"purl.oclc.org/ooxml"  # its namespace, in which openpyxl finds no sheet
@@ -108,14 +107,15 @@ def read_tables(content: bytes, max_rows: int = MAX_ROWS) -> list[Table]:
     text = decode_text(content)
     if max(text.count("\n"), text.count("\r")) > max_rows:
         raise _too_long(max_rows)
-    top = list(islice(_lines(text), _TOP_ROWS))
+    content = _LAST_SPACES.sub("", text).encode()
+    top = list(islice(_lines(content), _TOP_ROWS))
     with _as_csv():
         # Each line starts afresh, so that a stray quote in a title hides nothing.
         return [
             Table(
                 None,
                 [next(_split(top[start:], separator)) for start in range(len(top))],
-                partial(_csv_rows, text, separator),
+                partial(_csv_rows, content, separator),
             )
             for separator in _SEPARATORS
         ]
@@ -137,24 +137,15 @@ def _split(lines: Any, separator: str, strict: bool = False) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _lines(text: str) -> Iterator[str]:
-    return chain.from_iterable(_runs_of_lines(text))
+def _lines(content: bytes) -> Iterator[str]:
+    """From UTF-8, since StringIO takes four bytes a character."""
+    return io.TextIOWrapper(io.BytesIO(content), "utf-8")
 
 
-def _runs_of_lines(text: str) -> Iterator[Iterable[str]]:
-    """In pieces, since StringIO takes four bytes a character. A line ends in no space."""
-    start = 0
-    while start < len(text):
-        line_end = _LINE_END.search(text, start + _CHARACTERS_AT_ONCE)
-        end = line_end.end() if line_end else len(text)
-        yield io.StringIO(_LAST_SPACES.sub("", text[start:end]), newline=None)
-        start = end
-
-
-def _csv_rows(text: str, separator: str, start: int) -> NumberedRows:
-    rows = _split(islice(_lines(text), start, None), separator, strict=True)
+def _csv_rows(content: bytes, separator: str, start: int) -> NumberedRows:
+    rows = _split(islice(_lines(content), start, None), separator, strict=True)
     with _as_csv():
-        if '"' in text:  # a cell may span lines
+        if b'"' in content:  # a cell may span lines
             yield from ((start + rows.line_num, cells) for cells in rows)
         else:
             yield from enumerate(rows, start + 1)

@@ -89,7 +89,7 @@ def field_crop(
 def zone_crop(page: Page, zones: Sequence[Zone]) -> bytes:
     """A PNG of a zone, or of all of a choice's boxes, with the printed labels."""
     points = np.vstack([z.corners if z.with_label is None else z.with_label for z in zones])
-    sides = np.mean([zone.corners[[1, 3]] - zone.corners[0] for zone in zones], axis=0)
+    sides = np.median([zone.corners[[1, 3]] - zone.corners[0] for zone in zones], axis=0)
     level = points @ np.linalg.pinv(sides)  # in the form's own directions
     low, high = level.min(axis=0), level.max(axis=0)
     return _upright(page, (corners_of(*low, *high - low) + 0.5) @ sides)

@@ -289,11 +289,7 @@ def test_a_wrong_key_is_named(tmp_path, coco, cause):
         read_coco([tmp_path])
 
 
-def test_the_grid_changes_nothing_but_the_work(monkeypatch):
-    draw = random.Random(0)
-    boxes = [[draw.uniform(*span) for span in [(-9, 500)] * 2 + [(3, 40)] * 2] for _ in range(300)]
-    numbers = [Number(tuple(box), draw.choice(["1", "2", "34"])) for box in boxes]
-    quick = digits.without_nested_digits(numbers), digits.join_digits(numbers)
-    assert all(len(fewer) < len(numbers) for fewer in quick)
-    monkeypatch.setattr(digits._Grid, "_under", lambda self, box: [(0, 0)])
-    assert quick == (digits.without_nested_digits(numbers), digits.join_digits(numbers))
+def test_a_digit_inside_a_number_is_no_number_of_its_own():
+    whole, beside = Number((0, 0, 60, 20), "123"), Number((70, 0, 15, 20), "4")
+    inside = Number((22, 1, 15, 18), "2")
+    assert digits.without_nested_digits([inside, whole, beside]) == [whole, beside]

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from heapq import nlargest
 from itertools import product
@@ -19,10 +19,6 @@ _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio adds it to an
 _ROOTED = re.compile(r"[/\\~]|[a-z][a-z0-9]*:[/\\]", re.I)  # from a root, a drive or a URL
 
 Parts = tuple[str, ...]
-
-
-# The ways in which a label may write a scan's path, the plainest first.
-_FORMS: tuple[Callable[[Path], str], ...] = str, lambda scan: str(scan.with_suffix(""))
 
 
 def _split(name: str) -> Parts:
@@ -45,6 +41,11 @@ def _spellings(name: str) -> Iterator[Parts]:
                 yield (_UPLOAD_PREFIX.sub("", parts[-1]),)
 
 
+def _tries(name: str) -> Iterator[tuple[bool, Parts]]:
+    """Each spelling as a whole file name, and then as a bare one, with no extension."""
+    return product((False, True), _spellings(name))
+
+
 class _Match(NamedTuple):
     scan: Path
     folders: Parts  # as the name has them
@@ -64,13 +65,12 @@ class ScanIndex:
         if strays := [scan.parent for scan in self._given if self._roots.isdisjoint(scan.parents)]:
             with suppress(ValueError):  # on several drives
                 self._roots.add(Path(os.path.commonpath(strays)))
-        self._ends: dict[tuple[int, int, bool], dict[Parts, list[Path]]] = {}
-        self._choices: dict[tuple[int, bool, Parts, Parts], list[Path]] = {}
+        self._ends: dict[tuple[bool, int, bool], dict[Parts, list[Path]]] = {}
+        self._choices: dict[tuple[bool, bool, Parts, Parts], list[Path]] = {}
 
     def has_file_name(self, name: str) -> bool:
         """A quick test, which every name that can match passes."""
-        forms = range(len(_FORMS))
-        return any(p[-1:] in self._by_end(form, 1) for p in _spellings(name) for form in forms)
+        return any(parts[-1:] in self._by_end(bare, 1) for bare, parts in _tries(name))
 
     def match(self, names: Iterable[str]) -> dict[str, Path | FieldFilterError]:
         """The scan of each name that has one, or the error that says why that is unclear."""
@@ -104,36 +104,38 @@ class ScanIndex:
         return found
 
     def _in_place(self, name: str) -> _Match | None:
-        for form, parts in product(range(len(_FORMS)), _spellings(name)):
-            if scan := self._closest(name, form, parts):
+        for bare, parts in _tries(name):
+            if scan := self._closest(name, bare, parts):
                 return _Match(scan, parts[:-1], len(parts) - 1)
         return None
 
     def _moved(self, name: str) -> _Match | None:
-        for form, parts in product(range(len(_FORMS)), _spellings(name)):
+        for bare, parts in _tries(name):
             for length in range(len(parts) - 1, 0, -1):
-                if scan := self._closest(name, form, parts[-length:], whole=True):
+                if scan := self._closest(name, bare, parts[-length:], whole=True):
                     if _may_have_moved(name, scan, length - 1):
                         return _Match(scan, parts[:-1], length - 1)
                     break
         return None
 
-    def _by_end(self, form: int, length: int, whole: bool = False) -> dict[Parts, list[Path]]:
+    def _by_end(self, bare: bool, length: int, whole: bool = False) -> dict[Parts, list[Path]]:
         """The scans by their paths' last parts; with `whole`, those that reach their root so."""
-        if (form, length, whole) not in self._ends:
-            groups = self._ends[form, length, whole] = defaultdict(list)
+        if (bare, length, whole) not in self._ends:
+            groups = self._ends[bare, length, whole] = defaultdict(list)
             for scan in self._given:
                 if not whole or self._depth(scan) <= length:
-                    groups[_parts(_FORMS[form](scan))[-length:]].append(scan)
-        return self._ends[form, length, whole]
+                    groups[_parts(str(scan.with_suffix("") if bare else scan))[-length:]].append(
+                        scan
+                    )
+        return self._ends[bare, length, whole]
 
     def _depth(self, scan: Path) -> int:
         """The length of the scan's path under its root."""
         return next((n for n, folder in enumerate(scan.parents, 1) if folder in self._roots), 1)
 
-    def _closest(self, name: str, form: int, parts: Parts, whole: bool = False) -> Path | None:
+    def _closest(self, name: str, bare: bool, parts: Parts, whole: bool = False) -> Path | None:
         """Of scans that end in `parts`: the one in the name's letter case, then the least deep."""
-        if not (scans := self._by_end(form, len(parts), whole).get(parts)):
+        if not (scans := self._by_end(bare, len(parts), whole).get(parts)):
             return None
         end = _split(name)[-len(parts) :]
 
@@ -141,13 +143,13 @@ class ScanIndex:
             pairs = zip(end[::-1], scan.parts[::-1], strict=False)
             return [ours == theirs for ours, theirs in pairs], -len(scan.parts)
 
-        key = form, whole, parts, end
+        key = bare, whole, parts, end
         if key not in self._choices:  # many names may end in one large group
             self._choices[key] = nlargest(2, scans, key=likeness)
-        best, *others = self._choices[key]
-        if others and likeness(others[0]) == likeness(best):
+        best, *rivals = self._choices[key]
+        if rivals and likeness(rivals[0]) == likeness(best):
             raise FieldFilterError(
-                f"{name!r} could be {self._given[best]} or {self._given[others[0]]}; "
+                f"{name!r} could be {self._given[best]} or {self._given[rivals[0]]}; "
                 "give its folder too"
             )
         return best

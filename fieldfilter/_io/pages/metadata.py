@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image
 
-_LEAST_DPI = 70  # a coarser one is a placeholder
+_MIN_DPI = 70  # a coarser one is a placeholder
 _ASPECTS = 1.3, 4.2  # nearer to square is no matter, and no fax or scanner goes further
 # OpenCV's flip that follows each EXIF orientation's transposition, if any.
 _FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
@@ -67,11 +67,11 @@ def pixel_aspect(image: Image.Image, turned: bool) -> float:
     """A pixel's height over its width, by the resolutions that the file states."""
     # Without a unit, TIFF, PNG and JPEG each still give a ratio.
     ratios = (image.info.get(key) for key in ("resolution", "aspect", "jfif_density"))
-    for stated, least in ((image.info.get("dpi"), _LEAST_DPI), (next(filter(None, ratios), 0), 0)):
+    for stated, floor in ((image.info.get("dpi"), _MIN_DPI), (next(filter(None, ratios), 0), 0)):
         try:
             across, down = map(float, stated)  # type: ignore[arg-type]
             aspect = down / across if turned else across / down
-            if min(across, down) >= least and _ASPECTS[0] < max(aspect, 1 / aspect) < _ASPECTS[1]:
+            if min(across, down) >= floor and _ASPECTS[0] < max(aspect, 1 / aspect) < _ASPECTS[1]:
                 return aspect
         except (TypeError, ValueError, ZeroDivisionError):
             continue

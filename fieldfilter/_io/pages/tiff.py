@@ -15,7 +15,7 @@ from fieldfilter._io.pages.raster import ENDS_EARLY, Decode
 
 _PREVIEW, _MASK = 0b001, 0b100  # bits of NewSubfileType
 _OLD_PREVIEW = 2  # a value of the SubfileType that it replaced
-_MOST_CHILDREN = 64  # a pyramid of previews has about ten
+_MAX_CHILDREN = 64  # a pyramid of previews has about ten
 _DATA_TAGS = (tiff.STRIPOFFSETS, tiff.STRIPBYTECOUNTS), (tiff.TILEOFFSETS, tiff.TILEBYTECOUNTS)
 # Registered compressions that Pillow's own builds of libtiff lack.
 _RARE_CODECS = {
@@ -62,9 +62,9 @@ def tiff_pages(file: BinaryIO, size: int) -> Iterator[Decode]:
         with quietly():
             if _is_extra(tags):
                 # Cameras and some scanners put a preview first, and the page in a child of it.
-                children = islice(tags.get(tiff.SUBIFD, ()), _MOST_CHILDREN)
+                children = islice(tags.get(tiff.SUBIFD, ()), _MAX_CHILDREN)
                 family = [tags, *(_directory(file, header, child, size) for child in children)]
-                tags = max(family, key=lambda one: (not _is_extra(one), _width(one)))
+                tags = max(family, key=lambda image: (not _is_extra(image), _width(image)))
             if _is_extra(tags):
                 stand_in = max(stand_in or tags, tags, key=_width)
                 continue
