@@ -78,12 +78,8 @@ def _batch(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
     add("paths", nargs="+", metavar="PATH", help="a scan, or a folder of scans")
     _pool(parser, "the pool, in place of the config's")
     add("--member", metavar="ID", help="the member (default: the pool's cautious one)")
-    add(
-        "--config",
-        type=Path,
-        metavar="FILE",
-        help="take the pool, member, fields and forms from this TOML file",
-    )
+    add("--config", type=Path, metavar="FILE",
+        help="take the pool, member, fields and forms from this TOML file")  # fmt: skip
     add("--jsonl", action="store_true", help="print one JSON object per page")
     _jobs(parser)
     add("--overlay", type=Path, metavar="DIR", help="draw the decisions on each page")
@@ -117,9 +113,9 @@ def _extract(parser: argparse.ArgumentParser) -> None:
     add = _batch(parser).add_argument
     _reading(parser)
     add("--min-confidence", type=_ranged(float, 0, 1), metavar="P",
-        help="report doubtful fields too, and accept only those this sure")  # fmt: skip
+        help="accept only values this sure (default: the config's, or else 0.9)")  # fmt: skip
     add("--split", type=_split, metavar="blank|type|N",
-        help="end a document at a blank page, or after N pages (default: one a file)")  # fmt: skip
+        help="cut a file at blank pages, at each type's first page, or every N pages")  # fmt: skip
     add("--audit", type=_ranged(float, 0, 1), metavar="P",
         help="send this share of the documents that pass to review too")  # fmt: skip
     add("--table", type=Path, metavar="FILE",
@@ -137,12 +133,8 @@ def _select(parser: argparse.ArgumentParser) -> None:
     add("--pipeline", metavar="MODULE:NAME", help="your callable from a filter result to fields")
     add("--no-filter", action="store_true", help="add a row that accepts every component")
     add("--misses", type=Path, metavar="DIR", help="draw each field that the chosen member misses")
-    add(
-        "--write",
-        type=Path,
-        metavar="CONFIG",
-        help="set the chosen member and thresholds in this TOML file",
-    )
+    add("--write", type=Path, metavar="CONFIG",
+        help="set the chosen member and thresholds in this TOML file")  # fmt: skip
     add("--html", type=Path, metavar="FILE", help="write the pool's report, with these results")
     add("--json", action="store_true", help="print the results as JSON")
     add = parser.add_argument_group("policy (one kind; by default the best F1)").add_argument
@@ -177,12 +169,8 @@ def _label(parser: argparse.ArgumentParser) -> None:
     add("paths", nargs="+", metavar="PATH", help="a scan, or a folder of scans")
     add("--truth", type=Path, required=True, metavar="TABLE", help="the values that were keyed")
     add("--out", type=Path, required=True, metavar="DIR", help="for the pages and their COCO file")
-    add(
-        "--config",
-        type=Path,
-        metavar="FILE",
-        help="take the pool, fields and forms from this TOML file",
-    )
+    add("--config", type=Path, metavar="FILE",
+        help="take the pool, fields and forms from this TOML file")  # fmt: skip
     _pool(parser, "the pool that says where to look first, unless the config names one")
     _field(parser, "every column of the table")
     _reader(parser)
