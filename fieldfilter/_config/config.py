@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -79,7 +80,10 @@ def read_config_bytes(path: Path) -> bytes:
 
 def parse_config(path: Path, content: bytes, needs_policy: bool = True) -> Config:
     """Lists and images are named but not loaded. Without `needs_policy`, [select] is not read."""
-    settings = parse_document(path, content).unwrap()
+    try:  # tomlkit's time grows with the square of a form's zones; but it also reads TOML 1.1
+        settings = tomllib.loads(decode_text(content))
+    except (ValueError, RecursionError):
+        settings = parse_document(path, content).unwrap()
     try:
         if needs_policy and not settings:  # as it is for a moment, while an editor saves it
             raise FieldFilterError("the file is empty; name a field, a pool or a [select] policy")
