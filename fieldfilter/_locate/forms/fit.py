@@ -29,7 +29,7 @@ class Frame(NamedTuple):
 
     def is_kept(self, inked: np.ndarray) -> bool:
         """Given which of its points have ink near them on a page."""
-        return all(inked[part].mean() >= _MIN_KEPT for part in self.parts)
+        return bool(((self.parts & inked).sum(axis=1) >= _MIN_KEPT * self.parts.sum(axis=1)).all())
 
 
 def frame_of(thumbnail: np.ndarray, box: np.ndarray, is_tick_box: bool) -> Frame:
@@ -99,7 +99,8 @@ def same_wording(wording: Wording, views: Mapping[int, np.ndarray]) -> list[bool
 def _laid(ink: np.ndarray, view: np.ndarray) -> np.ndarray:
     """The darkness of that part of `view` which is most like `ink`. A long word may slide far."""
     height, width = ink.shape
-    view = np.pad(view, ((0, 0), (max(width - view.shape[1], 0),) * 2), "edge")
+    if (short := width - view.shape[1]) > 0:
+        view = np.pad(view, ((0, 0), (short, short)), "edge")
     slack = min(max(_SLACK, width // 4), CONTEXT)
     left, top = np.maximum(np.subtract(view.shape[::-1], (width, height)) // 2 - (slack, _SLACK), 0)
     grey = blurred(view[top : len(view) - top, left : view.shape[1] - left]) + 1
@@ -112,7 +113,8 @@ def _flaws(ink: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """For each few letters, how far they both look different and lack ink. A stamp only adds."""
     height, width = ink.shape
     count = max(1, round(width / height / 1.5))
-    a, b = (np.stack(np.hsplit(image[:, : width - width % count], count)) for image in (ink, seen))
+    pair = np.array([ink, seen])[..., : width - width % count]
+    a, b = pair.reshape(2, height, count, -1).swapaxes(1, 2)
     lost = np.maximum(a - 1.5 * b, 0).sum(axis=(1, 2)) / (a.sum(axis=(1, 2)) + 1)
     return np.asarray(np.minimum(1 - correlation(a, b), 3 * lost))
 

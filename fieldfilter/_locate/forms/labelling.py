@@ -15,7 +15,7 @@ from fieldfilter._types import Box, Page, enclose
 
 _SHEET_PIXELS = 2_200_000  # a letter at 150 dpi, where small print can be told apart
 _MAX_SIZE = 1.5  # of a label, against most of the form's type: neat handwriting is larger
-_YARDSTICKS = 10  # words from all over the form, which tell how well a page shows its print
+_YARDSTICKS = 10  # so many words at least tell how well a page shows the form's print
 # In heights of a zone.
 _NEAR, _CAPTION, _MAX_SHOWN = 1.5, 0.35, 12
 
@@ -43,9 +43,10 @@ def wording_of(page: Page, boxes: Sequence[Box]) -> Wording:
     def keep(some: np.ndarray) -> list[int]:
         return [kept.setdefault(tuple(box), len(kept)) for box in some.tolist()]
 
-    keep(words[typed][:: max(typed.sum() // _YARDSTICKS, 1)])
     labels = [keep(words[mask]) for mask in _labels(zones, words, typed)]
     hints = [keep(date_hints(sheet, ink, Box(*zone))) for zone in zones.astype(int).tolist()]
+    if len(kept) < _YARDSTICKS:
+        keep(words[typed][:: max(typed.sum() // _YARDSTICKS, 1)])
     sheet = blurred(cv2.copyMakeBorder(sheet, 1, 1, 1, 1, cv2.BORDER_CONSTANT))
     inks = [sheet[y : y + height + 2, x : x + width + 2].copy() for x, y, width, height in kept]
     padded = np.add(np.reshape(list(kept), (-1, 4)), (-1, -1, 2, 2))
