@@ -22,7 +22,7 @@ from fieldfilter._types import Box
 from fieldfilter_training._autolabel.alignment import text_probability
 from fieldfilter_training._autolabel.document import PlacedDocument
 from fieldfilter_training._job.split import Sample
-from fieldfilter_training._learn.blank import blank_of
+from fieldfilter_training._learn.blank import blank_of, wiped
 from fieldfilter_training._learn.candidates import Candidates, Copy, added_ink, find_candidates
 from fieldfilter_training._learn.choices import find_choices
 from fieldfilter_training._learn.history import merged
@@ -175,6 +175,8 @@ def test_a_blank_keeps_no_ghost_of_a_digit_that_everyone_writes():
         )
     assert (np.min(copies, axis=0)[204:240, 564:592] > 100).any()
     blank = blank_of(copies)
+    added = [cv2.subtract(copy, blank) > 100 for copy in copies]
+    blank = wiped(blank, [Box(*tally.boxes()[0])], added)
     assert not blank[204:240, 564:592].any()
     assert (blank[printed > 150] > 150).mean() > 0.99
 

@@ -124,7 +124,11 @@ def compare(
         figures[side] = asdict(rates) | {"loss": rating.loss(rates), "f1": f1}
     if len(read) < 2:
         log.warning("field F1 is not compared: that takes boxes with text")
-    worse = is_worse(filtered[0], filtered[1], rating.merit) or (len(read) == 2 and is_worse(*read))
+    # Resampling sees no luck where no digit was missed, nor in a single page.
+    digits = max(filtered[0][:, 1].sum(), 1)
+    worse = figures["new"]["loss"] - figures["current"]["loss"] > 3 / digits
+    worse = worse and is_worse(filtered[0], filtered[1], rating.merit)
+    worse = worse or (len(read) == 2 and len(pages) > 1 and is_worse(read[0], read[1]))
     reason = (
         f"it is {'worse' if worse else 'no worse'} than pool {rival.fingerprint} on the "
         f"{len(pages)} {name} page(s): its default has {said[0]}, against {said[1]}"

@@ -1,12 +1,13 @@
 """A form's print alone, from filled copies that lie on top of each other."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
 
 from fieldfilter._locate.forms.printing import block, ink_of, runs
 from fieldfilter._segment.paper import INK_LEVEL
+from fieldfilter._types import Box
 
 # The median keeps a ghost wherever most people write the same digit in one box.
 _PALE, _USUAL, _DARK = 0.15, 0.4, 0.8  # quantiles of the copies' darkness
@@ -28,6 +29,24 @@ def blank_of(copies: Sequence[np.ndarray]) -> np.ndarray:
     printed = cv2.dilate(steady & ~ghosts, block(3, 3)) > 0
     written = (dark > pale + np.float32(2 * _FAINT)) | (cv2.dilate(ghosts, block(5, 5)) > 0)
     return np.where(printed, usual, np.where(written, 0, pale))
+
+
+def wiped(blank: np.ndarray, zones: Iterable[Box], added: Sequence[np.ndarray]) -> np.ndarray:
+    """Less the zones' marks of a digit's size that most copies have `added` ink beside.
+
+    Everyone writes the 20 of a year in the same two boxes. Rules, teeth and points stay.
+    """
+    blank = blank.copy()
+    for x, y, width, height in zones:
+        window = np.s_[max(y, 0) : y + height, max(x, 0) : x + width]
+        ink = ink_of(blank[window], _FAINT)
+        lines = cv2.dilate(runs(ink, height) | runs(ink, 0.8 * height, vertical=True), block(3, 3))
+        _, labels, stats, _ = cv2.connectedComponentsWithStats(ink & (1 - lines))
+        for label in np.flatnonzero((stats[:, 2:4] > (height / 6, height / 4)).all(axis=1))[1:]:
+            near = cv2.dilate((labels == label).view(np.uint8), block(9, 9)) > lines
+            if np.mean([strokes[window][near].any() for strokes in added]) >= _MOSTLY:
+                blank[window][near] = 0
+    return blank
 
 
 def quantiles(images: Sequence[np.ndarray], *shares: float) -> list[np.ndarray]:

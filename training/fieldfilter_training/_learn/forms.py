@@ -18,7 +18,7 @@ from fieldfilter._types import Box
 from fieldfilter_training._autolabel.document import wanted_value
 from fieldfilter_training._job.job import Job
 from fieldfilter_training._job.split import Sample
-from fieldfilter_training._learn.blank import blank_of
+from fieldfilter_training._learn.blank import blank_of, wiped
 from fieldfilter_training._learn.candidates import Copy, added_ink, find_candidates
 from fieldfilter_training._learn.choices import find_choices, tick_boxes
 from fieldfilter_training._learn.layouts import MIN_PAGES, LayoutImage, PageId, recurring_layouts
@@ -130,6 +130,7 @@ def find_editions(job: Job, pipeline: Pipeline, laid: Sequence[Laid]) -> Iterato
     boxes = tick_boxes(candidates.cells) if choices else []
     frames = list(job.each("Finding boxes", read_boxes, (reader, blank, boxes), copies))
     ticked = find_choices(copies, frames, reader.alphabet, boxes, choices) if boxes else {}
+    blank = wiped(blank, zones.values(), [copy.ink for copy in copies])
     image = cv2.imencode(".png", 255 - blank)[1].tobytes()
     try:
         KnownForms([(form := FoundForm(image, zones, ticked, [])).named("found")])
