@@ -44,6 +44,8 @@ def truth_of(folder, rule, rows, number_format=None):
         (MOBILE, 4915123456789, "0", "+4915123456789"),
         (CARD, "4111111111111111", "@", "4111111111111111"),
         (date("DE"), "05.01.2016", None, "2016-01-05"),
+        (date("DE"), "25-Jan-2016", None, "2016-01-25"),
+        (amount("DE"), 254.125, "0.00", "254.13"),
         (date("US"), "1/5/2016", None, "2016-01-05"),
         (date("FR"), "2016-01-05", None, "2016-01-05"),
         (date("FR"), "2016-01-05 00:00:00", None, "2016-01-05"),
@@ -76,7 +78,6 @@ def test_a_keyed_value_is_the_one_that_is_read(tmp_path, caplog, rule, cell, num
         (date("DE"), "########", None, "#"),
         (date("DE"), "1/25/2016", None, "another order"),
         (date("US"), "25.01.2016", None, "another order"),
-        (date("DE"), "25-Jan-2016", None, "year-month-day"),
         (date("DE"), 42394, "General", "year-month-day"),
     ],
 )

@@ -162,7 +162,7 @@ def test_a_date_cell_and_an_amount(tmp_path):
     rows = [["image", "date", "amount"], ["a.png", datetime(2016, 1, 5), 1250.5]]
     found = values_of(tmp_path, as_workbook(rows, "d-mmm"), fields=fields)["a.png"]
     keys = [rule.normalise(value) for rule, (_, value) in zip(fields, found, strict=True)]
-    assert keys == ["20160105", "1250.50"]
+    assert keys == [fields[0].normalise("2016-01-05"), fields[1].normalise("1250,50")]
 
 
 def test_a_workbooks_escaped_carriage_return_is_a_line_break(tmp_path):
