@@ -7,7 +7,7 @@ from unittest.mock import patch
 from common import DATA, FIELDS, field_scores, header, row, scans, synthetic_mail
 from fieldfilter import Extractor, FieldFilter
 from fieldfilter._decode import page
-from fieldfilter._pool import detector, recognizer
+from fieldfilter._pool import detector
 from fieldfilter._read import search
 from fieldfilter._segment import layout
 
@@ -16,7 +16,6 @@ TAKEN_OUT = {
     "The second view": patch.dict(page._IN_DOUBT, second_view=(1, 0)),
     "Look-alikes": patch.object(search, "_MOST_LOOKALIKES", 0),
     "The detector's map of clutter": patch.object(detector, "_without_clutter", lambda own, _: own),
-    "Colour dropout": patch.object(recognizer, "dropouts", lambda _: []),
     "All colour": patch.object(
         layout, "measure_tint", lambda chroma, _: 0 * chroma + layout.NO_TINT
     ),

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 import psutil
 
-from fieldfilter import FieldRule
+from fieldfilter import FieldRule, Form
 
 ROOT = Path(__file__).parents[1]
 SHARED = Path(os.environ.get("FIELDFILTER_SHARED", ROOT.parent / "shared"))
@@ -19,17 +19,24 @@ DATA = SHARED / "data"
 COMMAND = [sys.executable, "-m", "fieldfilter"]
 FOUR_DIGITS = r"n4=\d{4}"
 FIELDS = {
-    "csafe": [FOUR_DIGITS],
-    "copiste": [FOUR_DIGITS],
-    "addresses": ["zip", "phone"],
-    "printed": ["zip", "phone"],
-    "photos": [r"code=\d{5,7}|\d{3} \d{3}"],
-    "exams": [r"student=\d{5}"],
-    "exam-photos": [r"student=\d{5}"],
+    **dict.fromkeys(["csafe", "copiste"], (FieldRule("n4", r"\d{4}"),)),
+    **dict.fromkeys(["addresses", "printed"], (FieldRule("zip"), FieldRule("phone"))),
+    **dict.fromkeys(["exams", "exam-photos"], (FieldRule("student", r"\d{5}"),)),
+    **dict.fromkeys(["amounts", "cells"], (FieldRule("number", r"\d+([., ]\d+)*"),)),
+    "photos": [FieldRule("code", r"\d{5,7}|\d{3} \d{3}")],
     "cheques": [FieldRule(kind, kind=kind, countries=["IN"]) for kind in ("date", "amount")],
-    "amounts": [r"number=\d+([., ]\d+)*"],
-    "cells": [r"number=\d+([., ]\d+)*"],
 }
+EXAM = Form("exam", DATA / "exams/train/07a37543.jpg", {"student": (1195, 380, 305, 78)})
+CHEQUES = [
+    Form(f"bank-{number}", DATA / f"cheques/train/{name}.jpg", {"date": date, "amount": amount})
+    for number, (name, date, amount) in enumerate([
+        ("0818ccb4", (1203, 62, 325, 54), (1133, 274, 400, 74)),
+        ("0c366bb7", (1173, 56, 364, 56), (1126, 267, 390, 72)),
+        ("14b31efd", (1215, 59, 324, 50), (1124, 268, 412, 82)),
+        ("31129442", (1217, 54, 331, 52), (1148, 261, 404, 78)),
+    ])
+]  # fmt: skip
+FORMS = {"exams/val": [EXAM], "exam-photos/val": [EXAM], "cheques/val": CHEQUES}
 
 cv2.setNumThreads(1)
 
@@ -134,7 +141,7 @@ def component_rows(folder):
     samples = as_samples(read_coco([folder]))
     return rows_of(
         samples,
-        Pool.load(ROOT / "models" / "1.0").detector,
+        Pool.load().detector,
         LocalWorkers(),
         lambda *_: lambda _: None,
         "",

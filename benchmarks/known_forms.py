@@ -1,48 +1,34 @@
-"""Known forms: F1 on real forms, values in a wrong column, false matches, and CPU.
+"""Known forms: pages that are taken for one, and CPU.
 
-    python benchmarks/known_forms.py [quality] [columns] [strangers] [speed]
-
-Each real form's image is one filled page of a `train` folder, on which its zones were drawn once.
+python benchmarks/known_forms.py [strangers] [speed] [polls] [loading]
 """
 
-import csv
 import sys
-from collections import Counter
-from dataclasses import replace
 from statistics import median
 
 import cv2
+from threadpoolctl import threadpool_limits
 
-from common import DATA, ROOT, cpu_seconds, header, row, scans
-from fieldfilter import Extractor, FieldRule, Form, read_pages
-from fieldfilter._config.config import parse_config
+from common import (
+    CHEQUES,
+    DATA,
+    EXAM,
+    FIELDS,
+    FORMS,
+    cpu_seconds,
+    header,
+    row,
+    scans,
+    whole_page_ocr,
+)
+from fieldfilter import Extractor, FieldFilter, FieldRule, Form, read_pages
 from fieldfilter._extractor import as_pipeline
 from fieldfilter._locate.forms.known import KnownForms
 from fieldfilter._locate.work import PageWork
 from fieldfilter._pool.pool import Pool
 
-sys.path += [str(ROOT / "samples"), str(ROOT / "tests" / "forms")]
-
-SYNTHETIC_COPIES = 48
 TIMED_PAGES = 10
-EXAM = Form("exam", DATA / "exams/train/07a37543.jpg", {"student": (1195, 380, 305, 78)})
-CHEQUES = [
-    Form(f"bank-{number}", DATA / f"cheques/train/{name}.jpg", {"date": date, "amount": amount})
-    for number, (name, date, amount) in enumerate([
-        ("0818ccb4", (1203, 62, 325, 54), (1133, 274, 400, 74)),
-        ("0c366bb7", (1173, 56, 364, 56), (1126, 267, 390, 72)),
-        ("14b31efd", (1215, 59, 324, 50), (1124, 268, 412, 82)),
-        ("31129442", (1217, 54, 331, 52), (1148, 261, 404, 78)),
-    ])
-]  # fmt: skip
-EXAM_RULES = [FieldRule("student", r"\d{5}")]
-CHEQUE_RULES = [FieldRule(kind, kind=kind, countries=["IN"]) for kind in ("date", "amount")]
-REAL = [
-    ("exams/val", EXAM_RULES, [EXAM]),
-    ("exam-photos/val", EXAM_RULES, [EXAM]),
-    ("cheques/val", CHEQUE_RULES, CHEQUES),
-]
-POOL = Pool.load(None)
+POOL = Pool.load()
 
 
 def page_of(path):
@@ -51,63 +37,7 @@ def page_of(path):
 
 def read(extractor, page):
     """As `FieldFilter.read` does, with no detector on a form."""
-    pipeline = as_pipeline(POOL, extractor)
-    reading = pipeline.read(PageWork(POOL, page), POOL.manifest.default).reading
-    return replace(reading, fields=pipeline.bare_fields(reading, {}))
-
-
-def quality():
-    header("Pages", "Field", "Values", "Precision", "Recall", "F1", "Not placed", "Zones unfit")
-    for folder, rules, forms in REAL:
-        extractor, counts = Extractor(rules, forms=forms), Counter()
-        with (DATA / folder / "keyed.csv").open() as file:
-            for keyed in csv.DictReader(file):
-                reading = read(extractor, page_of(DATA / folder / keyed["image"]))
-                counts["not placed"] += reading.form is None
-                counts.update((zone.field, "unfit") for zone in reading.zones if not zone.fits)
-                counts.update((rule.name, "true") for rule in rules if keyed[rule.name])
-                for field in reading.fields:
-                    counts[field.name, "found"] += 1
-                    counts[field.name, "right"] += field.value == keyed[field.name]
-        for rule in rules:
-            right, found, true = (counts[rule.name, key] for key in ("right", "found", "true"))
-            rates = right / max(found, 1), right / true, 2 * right / (found + true)
-            row(folder, rule.name, true, *rates, counts["not placed"], counts[rule.name, "unfit"])
-
-
-def columns():
-    """The synthetic sample form, filled afresh and put through each mishap in turn."""
-    import mishaps
-
-    from generate_form import filled
-
-    path = ROOT / "samples/reply/fieldfilter.toml"
-    config = parse_config(path, path.read_bytes())
-    extractor, counts = Extractor(config.fields, forms=config.forms), Counter()
-    for seed in range(100, 100 + SYNTHETIC_COPIES):
-        scan, values = filled(seed)
-        page, _ = mishaps.ALL[seed % len(mishaps.ALL)](scan)
-        counts["Written"] += len(values)
-        counts["Left blank"] += len(config.fields) - len(values)
-        for field in read(extractor, page).fields:
-            if not field.accepted:
-                continue
-            if field.name not in values:
-                counts["In a blank"] += 1
-            elif field.value == values[field.name]:
-                counts["Accepted and right"] += 1
-            else:
-                counts["In a wrong column" if field.value in values.values() else "Misread"] += 1
-    names = (
-        "Written",
-        "Left blank",
-        "Accepted and right",
-        "Misread",
-        "In a wrong column",
-        "In a blank",
-    )
-    header("Synthetic copies", *names)
-    row(SYNTHETIC_COPIES, *(counts[name] for name in names))
+    return as_pipeline(POOL, extractor).read(PageWork(POOL, page), POOL.manifest.default)
 
 
 def strangers():
@@ -132,7 +62,8 @@ def other_forms(count, zones):
 
 def speed():
     header("Pages", "ms as a letter", "ms as a form", "Form / letter", "Fifty forms / one")
-    for folder, rules, forms in REAL:
+    for folder, forms in FORMS.items():
+        rules = FIELDS[folder.partition("/")[0]]
         one = KnownForms(forms[:1])
         fifty = KnownForms([*forms, *other_forms(50 - len(forms), forms[0].zones)])
         pages = [page for page in map(page_of, scans(DATA / folder)) if one.place(page)]
@@ -149,8 +80,34 @@ def speed():
         )
 
 
+def polls():
+    """From the file to the document, with its 19 zones and their sum."""
+    digits, peer = FieldFilter.from_config(DATA / "polls/sums.toml"), whole_page_ocr()
+    ways = lambda scan: list(digits.read(scan)), peer
+    seconds = [
+        [cpu_seconds(way, scan)[0] for way in ways] for scan in scans(DATA / "polls/val")[::2]
+    ]
+    ours, theirs = map(sum, zip(*seconds[1:], strict=True))
+    print(
+        f"A poll sheet: 1/{theirs / ours:.1f} of whole-page RapidOCR ({ours / len(seconds[1:]):.3f} s)"
+    )
+
+
+def loading():
+    def load(count):
+        zones = {
+            f"n{at}": (20 + 80 * (at % 20), 200 + 60 * (at // 20), 70, 40) for at in range(count)
+        }
+        rules = [FieldRule(name, kind="count") for name in zones]
+        return as_pipeline(POOL, Extractor(rules, forms=[Form("many", EXAM.image, zones)]))
+
+    few, many = (cpu_seconds(load, count)[0] for count in (50, 500))
+    print(f"500 zones load in {many:.1f} s, {many / few:.1f}× the time of 50")
+
+
 if __name__ == "__main__":
-    for part in (quality, columns, strangers, speed):
-        if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-            part()
-            print()
+    with threadpool_limits(1):
+        for part in (strangers, speed, polls, loading):
+            if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+                part()
+                print()

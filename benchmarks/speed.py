@@ -17,7 +17,6 @@ from common import (
     DATA,
     FIELDS,
     FOUR_DIGITS,
-    ROOT,
     component_rows,
     cpu_seconds,
     measured,
@@ -52,7 +51,7 @@ def filter_against_decoding():
 
 
 def member_against_stock_export():
-    pool = Pool.load(ROOT / "models" / "1.0")
+    pool = Pool.load()
     rows = component_rows(DATA / "poilus" / "val")
     X, y = learning_rows(rows, 0)
     problem = Problem.of(X, y, X, y)
@@ -118,7 +117,7 @@ def extraction_against_whole_pages():
 
 def photos_by_whole_pages():
     folder, peer, lines = DATA / "photos" / "val", whole_page_ocr(), ""
-    pattern = rf"(?<!\d)(?:{FIELDS['photos'][0].partition('=')[2]})(?!\d)"
+    pattern = rf"(?<!\d)(?:{FIELDS['photos'][0].pattern})(?!\d)"
     for scan in scans(folder):
         values = [value for text, _ in peer(scan) for value in re.findall(pattern, text)]
         fields = [{"name": "code", "value": value} for value in values]
