@@ -7,9 +7,10 @@ from fieldfilter._rules.format import Context, Format, Match
 
 _MAX_SPELLINGS, _MAX_LOOKALIKES = 4, 2
 _MAX_PREFIXES = 10_000  # that are kept for the next line
-_SHAPES = "0OoD", "1Il|i", "2Zz", "5Ss", "6Gb", "8B", "9gq"  # a digit, and the letters like it
-_AS_DIGIT = {letter: shapes[0] for shapes in _SHAPES for letter in shapes[1:]}
-_AS_LETTER = {shapes[0]: shapes[1] for shapes in _SHAPES}
+_SHAPES = "0OoD", "1Ili", "2Zz", "5Ss", "6Gb", "8B", "9gq"  # a digit, and the letters like it
+_LOOKALIKES = {letter: shapes[0] for shapes in _SHAPES for letter in shapes[1:]}
+_LOOKALIKES |= {shapes[0]: shapes[1] for shapes in _SHAPES}
+_ZEROS_AND_ONES = {letter: _LOOKALIKES[letter] for letter in "OoIl"}  # else 12B would be 128
 _SAME_AS_DIGITS = "OI"  # by hand, so the digit is tried even where the letter fits
 
 
@@ -62,7 +63,7 @@ class Speller:
         """The ways to take one more character, that which keeps the most as written first."""
         self.size += 1
         begins, found = self.format.begins, []
-        like = _AS_DIGIT.get(new) or (None if self.format.is_digit_blind else _AS_LETTER.get(new))
+        like = (_LOOKALIKES if self.format.has_letters else _ZEROS_AND_ONES).get(new)
         for text, start, changes, tail, lookalikes in spellings:
             # A value neither starts nor ends inside a word.
             is_in_a_word = new.isalpha() and (tail or text)[-1:].isalpha()

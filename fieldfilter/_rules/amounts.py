@@ -42,6 +42,8 @@ class Amount(RegularFormat):
         self, countries: Sequence[str] = (), currency: str | None = None, number: str = NUMBER
     ) -> None:
         self._notation, self._currencies = notation_of(countries), Currencies(countries, currency)
+        if not self._currencies.max_decimals:  # so that 12,500 can only be whole
+            self._notation = self._notation._replace(group_marks=frozenset(".,' "))
         signs = "|".join([SIGNS, *map(re.escape, self._currencies.signs)])
         minus, opening = rf"(?P<minus>{DASH} ?)", r"(?P<open>\( ?)"
         unit, credit = rf"(?P<unit>{signs}|{WORDS})", r"(?P<credit>CR(?:EDIT)?)"

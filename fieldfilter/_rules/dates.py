@@ -102,7 +102,7 @@ def _named(names: Iterable[str]) -> str:
 class Date(Format):
     """In the order of the first of `countries` that fits, or with the full year first."""
 
-    kind, joiners, min_digits = "date", "-./", 3
+    kind, joiners, min_digits, has_letters = "date", "-./", 3, True
     before = after = MARGIN + ".,/()"
 
     def __init__(self, countries: Sequence[str], min: Limit = None, max: Limit = None) -> None:
@@ -129,6 +129,9 @@ class Date(Format):
     def begins(self, text: str) -> bool:
         # By position, which is faster: pos, endpos, concurrent, partial.
         return self._any.fullmatch(_fold(text), None, None, False, True) is not None
+
+    def may_end(self, text: str) -> bool:
+        return len(text) > 5 and text[-1] != " "
 
     def read(self, text: str) -> Match | None:
         if not self._any.fullmatch(text := _fold(text), None, None, False):

@@ -73,6 +73,7 @@ class Format(ABC):
     zone_gaps = ""  # inside it too, in a zone
     before, after = MARGIN, MARGIN + ".,/"  # on its two sides, in a zone
     may_touch_capitals = True  # on a letter, as a ZIP code does its state
+    has_letters = False  # then a reader may take them for digits, and digits for them
     is_digit_blind = False  # whether `begins` treats all digits alike
     has_broader = False  # whether `broader` ever gives another key
     _plain: re.Pattern[str] | None = None  # matches texts that are their own keys
@@ -82,7 +83,7 @@ class Format(ABC):
         """Whether a written form may start with this text, or be it. It may be too kind."""
 
     def may_end(self, text: str) -> bool:
-        """Whether a text that `begins` a value may be all of one on a letter. It spares a `read`."""
+        """Whether a text that `begins` a value may be all of one, on a letter."""
         return count_digits(text) >= self.min_digits
 
     @abstractmethod

@@ -59,7 +59,7 @@ def parse_number(text: str, notation: Notation, max_decimals: int) -> Number | N
         text = text.replace(" ", "")
     *parts, last = _MARK.split(text)
     if not parts:
-        return Number(last, unusual=len(last) > 1 and last[0] == "0")
+        return _whole(text, notation)
     head, mark, is_only_mark = "".join(parts[:-1]), parts[-1], len(parts) == 2
     is_decimal_mark = mark in notation.decimal_marks
     if len(last) == 3 and mark in ".," and mark not in head:
@@ -83,15 +83,15 @@ def parse_number(text: str, notation: Notation, max_decimals: int) -> Number | N
 def _with_decimals(
     whole: str, decimals: str, notation: Notation, unusual: bool = False, ambiguous: bool = False
 ) -> Number | None:
-    number = Number(whole, unusual=len(whole) > 1 and whole[0] == "0")
-    if not (parsed := number if whole.isdigit() else _whole(whole, notation)):
+    if not (parsed := _whole(whole, notation)):
         return None
     unusual, ambiguous = parsed.unusual or unusual, parsed.ambiguous or ambiguous
     return parsed._replace(decimals=decimals, unusual=unusual, ambiguous=ambiguous)
 
 
 def _whole(text: str, notation: Notation) -> Number | None:
-    """A whole number with marks in it."""
+    if text.isdigit():
+        return Number(text, unusual=len(text) > 1 and text[0] == "0")
     digits, marks = _MARK.sub("", text), set(_MARK.findall(text))
     if any(mark in notation.decimal_marks for mark in re.findall(r"(\D)\d\d ", text)):
         return None  # cents, and then another number
@@ -118,7 +118,8 @@ def may_be_another_number(digits: str, context: Context) -> bool:
     [False, True]
     """
     _, written, after, in_zone = context
-    if " " in written and not (_IN_BOXES.fullmatch(written) or _SHORT_RUN.fullmatch(written)):
+    is_one_run = _IN_BOXES.fullmatch(written) or _SHORT_RUN.fullmatch(written)
+    if re.search(r"\d \d", written) and not is_one_run:
         return True
     if not in_zone:
         return is_tied(context)

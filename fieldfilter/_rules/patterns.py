@@ -124,7 +124,9 @@ class Pattern(Format):
         # Where the length is fixed, no mark can make another value of the same digits.
         self._is_code = is_code or not re.search(r"(?<![(\\])[*+?|]|\{\d*,", pattern)
         self.zone_gaps = ".,/" + DASHES if is_code else DASHES * self._is_code
-        self.is_digit_blind = not re.search(r"\w", re.sub(r"\\d|\[0-9\]|\{[\d,]+\}", "", pattern))
+        literal = re.sub(r"\\[dbsAZ]|\[0-9\]|\{[\d,]+\}", "", pattern)
+        self.has_letters = re.search(r"[^\W\d]", literal) is not None
+        self.is_digit_blind = re.search(r"\w", literal) is None
         # To read the clock takes longer than a sound match.
         self._untimed_length = _SHORT if _is_simple(pattern) else 0
 

@@ -122,7 +122,8 @@ class Postcode(Format):
         self._plain = re.compile("|".join(s.packed.pattern for s in self._systems), re.ASCII)
         lettered = "|".join(system.packed_grammar for system in self._systems if system.lettered)
         self._lettered = compile_grammar(lettered) if lettered else None
-        self.is_digit_blind = not re.search("[A-Z0-9]", re.sub(r"\{.*?\}", "", self._any.pattern))
+        self.has_letters = bool(lettered)
+        self.is_digit_blind = not re.search("[A-Z0-9]", re.sub("{.*?}", "", self._any.pattern))
         self.min_digits = max(1, min(min_size(s.packed_grammar).digits for s in self._systems))
 
     def begins(self, text: str) -> bool:

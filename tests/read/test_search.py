@@ -83,11 +83,17 @@ def test_a_faint_doubt_is_kept_about_a_digit_but_not_about_a_mark():
 
 @pytest.mark.parametrize(
     ("text", "found"),
-    [("4O5", ("405", 0, 1)), ("4 05", ("405", 1, 0)), ("SO5", ("505", 0, 2)), ("SOS", None)],
+    [("4O5", ("405", 0, 1)), ("4 05", ("405", 1, 0)), ("IO5", ("105", 0, 2)), ("S05", None)],
 )
 def test_gaps_and_lookalikes_are_counted(text, found):
     spans = search(lattice(text), Pattern(r"\d{3}"))
     assert [(s.match.value, s.gaps, s.lookalikes) for s in spans] == [found] * bool(found)
+
+
+def test_a_format_with_letters_takes_more_lookalikes():
+    (span,) = search(lattice("8S 1S"), Pattern(r"[A-Z]{2} \d\d"))
+    assert (span.match.value, span.lookalikes) == ("BS 15", 2)
+    assert search(lattice("85 1S"), Pattern(r"[A-Z]{2} \d\d")) == []
 
 
 def test_a_letter_inside_a_word_is_no_digit():

@@ -3,7 +3,7 @@
 import pytest
 
 from fieldfilter import FieldFilterError, FieldRule
-from fieldfilter._rules.advice import indistinguishable
+from fieldfilter._rules.advice import indistinguishable, warn_of_indistinguishable
 from fieldfilter._rules.compiled import check_fields, parse_fields
 
 
@@ -95,3 +95,12 @@ def test_a_countrys_name_gets_its_code(kind, name, code):
 def test_rules_that_nothing_tells_apart(first, second, alike):
     rules = parse_fields([FieldRule("a", **first), FieldRule(**{"name": "b"} | second)])
     assert indistinguishable(rules) == [["a", rules[1].name]] * alike
+
+
+def test_many_rules_that_nothing_tells_apart_give_one_warning(caplog):
+    counts = [FieldRule(f"party {n}", kind="count", max=n) for n in range(19)]
+    labelled = FieldRule("total", kind="count", labels="Total")
+    warn_of_indistinguishable(parse_fields([*counts, labelled, "zip", r"code=\d{5}"]))
+    (record,) = caplog.records
+    assert all(name in record.message for name in ("'party 0'", "'party 18'", "'code'"))
+    assert "total" not in record.message

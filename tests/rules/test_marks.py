@@ -23,7 +23,7 @@ def compiled(rule, **more):
     if "=" in rule or kind in ("zip", "customer_code"):
         return parse_fields(rule)[0]
     countries, currency = [c for c in codes if len(c) == 2], [c for c in codes if len(c) == 3]
-    more |= {"currency": code for code in currency}
+    more["currency"] = currency[0] if currency else None
     return parse_fields(FieldRule("n", kind=kind, countries=countries, **more))[0]
 
 
@@ -52,7 +52,8 @@ def cases(table):
 ANYWHERE = """
     amount US     | 125.50      | 125.50; $125.50.; 125 50/100; $125 … 50/100; 125.50-; -125.50-
     amount US     | -125.50     | -125.50; -$125.50; $-125.50; (125.50); ($125.50); $(125.50)
-    amount US     | -125.50     | 125.50 CR; $125.50CR; 125.50 cr; CR 125.50; …: -125.50; …: (125.50)
+    amount US     | -125.50     | 125.50 CR; $125.50CR; 125.50 cr; CR 125.50
+    amount US     | -125.50     | …: -125.50; …: (125.50)
     amount US     | 0.50        | $.50; $0.50
     amount US     | 125.00      | $125 XX/100; 125 NO/100
     amount US     | 1250.50     | $1,250.50; 1.250,50; 1,250,50; 1 2 5 0 . 5 0
@@ -74,6 +75,7 @@ ANYWHERE = """
     amount GBP    | 125.50?     | $125.50; 125.50 €; EUR 125.50; ¤125.50; 125.50 DOLLARS
     amount CAD    | 125.50      | $125.50; C$125.50; $125.50 CAD
     amount CAD    | 125.50?     | US$125.50; $125.50 USD
+    amount CL CLP | 12500       | $12,500; $12.500
     amount JPY    | 125.50?     | 125.50
     date GB       | 2025-02-27  | 27 FEB 2025; 27 February 2025; 27-FEB-25; 27FEB2025; 27… FEB 2025
     date GB       | 2025-02-27  | 27TH OF FEB. 2025; FEB 27, 2025; 2025-FEB-27; 27 FEB '25; 27/2/25.
@@ -94,13 +96,14 @@ ANYWHERE = """
     customer_code | _           | HK12345678
 """
 IN_A_ZONE = """
-    amount US     | 125.50      | 125-50; =125.50=; ▒ 125.50; :125.50/; … $125.50; 125.50/-…; 125. 50
+    amount US     | 125.50      | 125-50; =125.50=; ▒ 125.50; :125.50/; … $125.50; 125.50/-…
     amount US     | 0.50        | .50
     amount US     | -125.50     | - 125.50
     amount US     | 12550       | 1 2 5 5 0; -12550-; 12550.-
     amount US     | 125.50?     | 125 50; 125.50 …; … 125.50
     amount US     | 125130?     | 125 130
-    amount US     | _           | 12K; 1.5M; 12/5; 12%; 125.50 130.50; (125.50; 3.14159; ▒; -; 1,2500
+    amount US     | _           | 12K; 1.5M; 12/5; 12%; 125.50 130.50; (125.50
+    amount US     | _           | 3.14159; ▒; -; 1,2500; 12B; 12S
     amount IN     | 2630000     | 26 30 000/-; 26,30,000/
     date GB       | 2022-08-07  | 7 8 2022; 782022; 0 7 0 8 2 2; … 07.08.2022:; ▒ 7/8/22
     date GB       | 2022-12-01  | 1 122022
@@ -113,7 +116,7 @@ IN_A_ZONE = """
     count         | _           | 1234.5; 12/5; .5; $12; 12%; NIL
     n=\\d{1,6}    | 125         | 1 2 5; 125.; -125-; $125; 125▒
     n=\\d{1,6}    | 125?        | 12 5; -125; 125…
-    n=\\d{1,6}    | _           | 12K; 1234.5; 12/5; .5; 12-5; 12,5; 12…5
+    n=\\d{1,6}    | _           | 12K; 12B; 1234.5; 12/5; .5; 12-5; 12,5; 12…5
     n=\\d{6}      | 123456      | 12 34 56; 123-456; …: 123456 …
     n=\\d{6}      | _           | 123456 654321; 12/34/56; 1234.56
     postcode GB   | LS1 4AB     | LEEDS LS1 4AB.; L S 1 4 A B

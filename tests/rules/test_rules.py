@@ -12,6 +12,10 @@ def postcode(*countries, **more):
     return FieldRule("postcode", kind="postcode", countries=countries, **more)
 
 
+def count(name="a", **more):
+    return FieldRule(name, kind="count", **more)
+
+
 def phone(*countries, **more):
     return FieldRule("phone", kind="phone", countries=countries, **more)
 
@@ -55,6 +59,21 @@ def test_truth_is_compared_in_one_form(rule, keyed, found):
         ([FieldRule("zip", handwritten="no")], "true or false"),
         ({"zip": {"check": "luhn"}}, "FieldRule"),
         ([5], "not 5"),
+        ([FieldRule("zip", max=5)], "max needs kind, one of count, amount, date"),
+        ([count(max=True)], "max must be a number, a date"),
+        ([count(max=float("nan"))], "max must be a number"),
+        ([count(max="today")], "max must be a number"),
+        ([count(max="999")], "without quotes"),
+        ([count(min=5, max=4)], "min is over max"),
+        ([count(max="a")], "the field itself"),
+        ([count(max="zip"), "zip"], "'zip', which is no count or amount"),
+        ([count(sum_of=["vots"]), count("votes")], "did you mean 'votes'"),
+        ([count(sum_of=["b", "b"]), count("b")], "twice"),
+        ([count(sum_of=["b"]), count("b", sum_of=["a"])], "circle"),
+        ([FieldRule("a", kind="date", countries="GB", min=1900)], "such as 1900-01-01"),
+        ([FieldRule("a", kind="amount", currency="£")], "ISO code"),
+        ([FieldRule("a", kind="choice", labels="Cause")], "takes no labels"),
+        ([FieldRule("zip", labels=[""])], "list of text"),
         (["n=a)(b"], "bad pattern"),
         ([r"n=\b"], "empty"),
         ([r"n=((\d{999}){999}){999}|1"], "at most 1000"),
@@ -63,6 +82,10 @@ def test_truth_is_compared_in_one_form(rule, keyed, found):
 def test_a_bad_rule_is_named_with_its_remedy(fields, cause):
     with pytest.raises(FieldFilterError, match=cause):
         parse_fields(fields)
+
+
+def test_two_fields_may_limit_each_other():
+    assert len(parse_fields([count("low", max="high"), count("high", min="low")])) == 2
 
 
 def test_a_pattern_cannot_hang(monkeypatch):
