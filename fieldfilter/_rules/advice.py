@@ -9,7 +9,7 @@ from functools import lru_cache
 from random import Random
 from typing import TYPE_CHECKING
 
-from fieldfilter._rules.checks import Check, passes
+from fieldfilter._rules.checks import passes
 from fieldfilter._rules.format import Format, count_digits
 from fieldfilter._rules.patterns import MARKS, min_size
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("fieldfilter")
 
-_WALKS, _LONGEST = 24, 40  # the examples that are drawn of a format, and their length
+_WALKS, _MAX_LENGTH = 24, 40  # the examples that are drawn of a format, and their length
 
 
 def advised(compiled: "CompiledRule") -> "CompiledRule":
@@ -27,7 +27,7 @@ def advised(compiled: "CompiledRule") -> "CompiledRule":
     listed = compiled.listed.sample() if compiled.listed else []
     if pattern and (cause := _why_never_read(pattern)):
         log.warning("field %r: the pattern %s can never be read: %s", name, pattern, cause)
-    elif check and (cause := _why_never_passed(check, compiled.format)):
+    elif cause := _why_never_passed(getattr(check, "__module__", ""), compiled.format):
         log.warning("field %r: the check %r can never pass: %s", name, compiled.rule.check, cause)
     elif failing := [key for key in listed if passes(check, key) is False]:
         message = "field %r: listed values that fail its check are never accepted, such as %r"
@@ -52,17 +52,18 @@ def _why_never_read(pattern: str) -> str | None:
     return f"the recognizer spells only digits, capitals and {MARKS.strip()}"
 
 
-def _why_never_passed(check: Check, format: Format) -> str | None:
+@lru_cache(maxsize=64)
+def _why_never_passed(module_name: str, format: Format) -> str | None:
     """Why a check of python-stdnum refuses every value of a format, whatever its digits."""
-    if not getattr(check, "__module__", "").startswith("stdnum."):
+    if not module_name.startswith("stdnum."):
         return None
     from stdnum.exceptions import InvalidFormat, InvalidLength, ValidationError
 
-    module = sys.modules[check.__module__]
+    module = sys.modules[module_name]
     # Random values seldom have a strict form, so the library's own are tried too.
-    own = map(format.value_of, re.findall(r">>> validate\('([^']+)'\)", module.__doc__ or ""))
+    samples = map(format.value_of, re.findall(r">>> validate\('([^']+)'\)", module.__doc__ or ""))
     cause = None
-    for value in (*filter(None, own), *_examples(format)):
+    for value in (*filter(None, samples), *_examples(format)):
         try:
             module.validate(format.key(value))
         except (InvalidFormat, InvalidLength) as error:
@@ -77,11 +78,12 @@ def _why_never_passed(check: Check, format: Format) -> str | None:
 
 def indistinguishable(rules: Iterable["CompiledRule"]) -> list[list[str]]:
     """The names in each group of rules that nothing tells apart but their place on the page."""
-    groups: dict[CompiledRule, list[str]] = {}  # by their first rule
+    groups: list[list[CompiledRule]] = []
     for rule in rules:
-        first = next((first for first in groups if _alike(first, rule)), rule)
-        groups.setdefault(first, []).append(rule.name)
-    return [names for names in groups.values() if len(names) > 1]
+        if (group := next((group for group in groups if _alike(group[0], rule)), None)) is None:
+            groups.append(group := [])
+        group.append(rule)
+    return [[rule.name for rule in group] for group in groups if len(group) > 1]
 
 
 def warn_of_indistinguishable(rules: Iterable["CompiledRule"]) -> None:
@@ -122,7 +124,7 @@ def _examples(format: Format) -> Iterator[str]:
     preferences = [digits, letters, marks], [letters, digits, marks], [digits + letters + marks]
     for walk in range(_WALKS):
         text, kinds = "", preferences[walk % len(preferences)]
-        while len(text) < _LONGEST:
+        while len(text) < _MAX_LENGTH:
             longer = (text + c for kind in kinds for c in random.sample(kind, len(kind)))
             if not (text := next(filter(format.begins, longer), "")):
                 break

@@ -46,13 +46,13 @@ class Amount(RegularFormat):
             self._notation = self._notation._replace(group_marks=frozenset(".,' "))
         signs = "|".join([SIGNS, *map(re.escape, self._currencies.signs)])
         minus, opening = rf"(?P<minus>{DASH} ?)", r"(?P<open>\( ?)"
-        unit, credit = rf"(?P<unit>{signs}|{WORDS})", r"(?P<credit>CR(?:EDIT)?)"
+        unit, credit = rf"(?P<unit>{signs}|{WORDS})", "(?P<credit>CR)"
         super().__init__(
             rf"(?:{opening}|{minus}|{credit}\.? ?)?"
             rf"(?:(?P<unit>{signs})(?P<stop>(?<![$€£])\.)? ?(?:{minus}|{opening})?)?"
             rf"(?:(?P<number>{number})(?P<apart>{_CENTS})?|[.,](?P<cents>\d\d?))"
             rf"(?: ?(?P<close>{_CLOSE})|(?P<dash> ?{DASH}))?"
-            rf"(?: ?{unit})?(?: ?(?P<shut>\))(?: ?{unit})?)?(?: ?(?:{credit}|DR|(?P<close>ONLY)))?"
+            rf"(?: ?{unit})?(?: ?(?P<shut>\))(?: ?{unit})?)?(?: ?(?:{credit}(?:EDIT)?|DR|(?P<close>ONLY)))?"
         )
 
     def may_end(self, text: str) -> bool:
@@ -100,7 +100,7 @@ class Amount(RegularFormat):
         """Whether the amount is negative, and whether that is in doubt."""
         minus, dash, close = match["minus"], match["dash"], match["close"] or ""
         if minus and dash:  # on both sides, it is a guard
-            return False, len(minus) != len(dash) and bool(number.decimals)
+            return False, len(minus) != len(dash) and bool(number.decimals or match["unit"])
         signs = [*match.captures("minus"), *match.captures("open"), *match.captures("credit")]
         may_be_guard = minus and close[-1:] in tuple(DASHES + "=")
         may_be_hyphen = minus and re.match(r"(?i)(RS|¤)\.?" + DASH, match[0])
@@ -145,6 +145,8 @@ class Amount(RegularFormat):
             return True
         if written[-1].isdigit() and (_MULTIPLIER.match(after) or re.search(r"\.\d$", written)):
             return True
+        if written.upper().endswith("CREDIT") and _GOES_ON.match(after.lstrip(".,;")):
+            return True  # a credit card
         if not re.search(r"\d\d", written):  # in boxes
             return False
         spaced = " " not in self._notation.group_marks and re.search(r"\d \d+(?![\d/])", written)

@@ -3,15 +3,23 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
-from functools import cache, cached_property
+from functools import cache
 from itertools import product
 
 import regex
 
 from fieldfilter._rules.countries import locales
-from fieldfilter._rules.format import DASH, MARGIN, WORD, Context, Format, Match, compile_grammar
+from fieldfilter._rules.format import (
+    DASH,
+    MARGIN,
+    WORD,
+    Context,
+    Match,
+    RegularFormat,
+    compile_grammar,
+)
 from fieldfilter._rules.rule import Limit, fixed_limit
 
 YEAR = r"(?:1[5-9]|20)\d\d"
@@ -29,6 +37,7 @@ _FIRST_USUAL_YEAR = 1900
 _DATE_CELL = re.compile(r"(\d{4}-\d\d-\d\d)[ T]\d\d:\d\d(:\d\d(\.\d+)?)?", re.ASCII)
 _WEEKDAY = re.compile(r"^[^\W\d]+\.?,? (?=.*[^\W\d]{3})")
 _MONTH_AND_YEAR = re.compile(r"(0[1-9]|1[0-2])\W+(19|20)\d\d")
+_AS_LETTERS = str.maketrans("08", "ob")  # as a reader may spell 0CT and FE8
 _MANY_COUNTRIES = "GB", "US", "FR", "DE", "ES", "IT", "NL", "PT"
 
 
@@ -87,7 +96,9 @@ def _boxed(order: str, first: str) -> str:
 
 
 def _named(names: Iterable[str]) -> str:
-    month = rf"(?P<name>(?:{'|'.join(sorted({name[:3] for name in names}))})[a-zß-ӿ]{{0,9}})"
+    starts = "|".join(sorted({name[:3] for name in names}))
+    starts = starts.replace("oc", "(?:o|0)c").replace("ov", "(?:o|0)v").replace("eb", "e(?:b|8)")
+    month = rf"(?P<name>(?:{starts})[a-zß-ӿ]{{0,9}})"
     day = rf"{_part('d', True)}(?: ?(?:ST|ND|RD|TH|ER|[O°]|{WORD}))?"
     gap, filler = rf"\.?(?:{_GAP}|)", rf"(?:(?:OF|DEL?|{WORD}) )?"
     year = rf"['’]?{_part('y', False)}"
@@ -99,10 +110,10 @@ def _named(names: Iterable[str]) -> str:
     )
 
 
-class Date(Format):
+class Date(RegularFormat):
     """In the order of the first of `countries` that fits, or with the full year first."""
 
-    kind, joiners, min_digits, has_letters = "date", "-./", 3, True
+    kind, joiners, min_digits = "date", "-./", 3
     before = after = MARGIN + ".,/()"
 
     def __init__(self, countries: Sequence[str], min: Limit = None, max: Limit = None) -> None:
@@ -110,45 +121,42 @@ class Date(Format):
         orders = [order for country in countries for order in _orders(country)]
         self._is_guess = not orders  # CLDR does not say how a year of two digits is written
         self._orders = list(dict.fromkeys([*orders, "Ymd", *["ymd"] * self._is_guess]))
-
-    @cached_property
-    def _grammars(self) -> list[regex.Pattern[str]]:
-        """In the order in which they are tried."""
         digits = [f"{separated(order, _GAP)}|{_packed(order)}" for order in self._orders]
-        return [compile_grammar(grammar) for grammar in (*digits, _named(self._months))]
-
-    @cached_property
-    def _boxed_grammars(self) -> list[regex.Pattern[str]]:
-        order = next((order for order in self._orders if order[2] == "y"), None)
-        return [compile_grammar(_boxed(order, first)) for first in (r"\d\d", r"\d") if order]
-
-    @cached_property
-    def _any(self) -> regex.Pattern[str]:
-        return compile_grammar("|".join(g.pattern for g in self._grammars + self._boxed_grammars))
+        self._usual = [*digits, _named(self._months)]  # in the order in which they are tried
+        year_last = [order for order in self._orders if order[2] == "y"]
+        self._boxed = [_boxed(o, first) for o in year_last[:1] for first in (r"\d\d", r"\d")]
+        super().__init__("|".join(self._usual + self._boxed))
 
     def begins(self, text: str) -> bool:
-        # By position, which is faster: pos, endpos, concurrent, partial.
-        return self._any.fullmatch(_fold(text), None, None, False, True) is not None
+        return super().begins(_fold(text))
 
     def may_end(self, text: str) -> bool:
-        return len(text) > 5 and text[-1] != " "
+        return super().may_end(_fold(text))
 
     def read(self, text: str) -> Match | None:
-        if not self._any.fullmatch(text := _fold(text), None, None, False):
-            return None
-        usual = (parts for grammar in self._grammars if (parts := grammar.fullmatch(text)))
-        if match := next(filter(None, map(self._interpret, usual)), None):
+        return super().read(_fold(text))
+
+    def _interpret(self, whole: regex.Match[str]) -> Match | None:
+        text = whole[0]
+        if match := next(self._matches(text, self._usual), None):
             return match._replace(ambiguous=True) if _MONTH_AND_YEAR.fullmatch(text) else match
-        boxed = (parts for grammar in self._boxed_grammars if (parts := grammar.fullmatch(text)))
-        if not (matches := list(filter(None, map(self._interpret, boxed)))):
+        if not (matches := list(self._matches(text, self._boxed))):
             return None
         may_be_a_month = re.fullmatch(rf"1[0-2] ?{YEAR}", text) is not None
         ambiguous = len({match.value for match in matches}) > 1 or may_be_a_month
         return Match(matches[0].value, unusual=True, needs_zone=True, ambiguous=ambiguous)
 
-    def _interpret(self, parts: regex.Match[str]) -> Match | None:
+    def _matches(self, text: str, grammars: Iterable[str]) -> Iterator[Match]:
+        found = filter(None, (compile_grammar(grammar).fullmatch(text) for grammar in grammars))
+        return filter(None, map(self._day, found))
+
+    def _day(self, parts: regex.Match[str]) -> Match | None:
         name, year = parts.groupdict().get("name"), parts["y"].replace(" ", "")
-        month = self._months.get(name.lower(), 0) if name else int(parts["m"].replace(" ", ""))
+        month = (
+            self._months.get(name.translate(_AS_LETTERS).lower(), 0)
+            if name
+            else int(parts["m"].replace(" ", ""))
+        )
         try:
             day, ambiguous = self._settle(year, month, int(parts["d"].replace(" ", "")))
         except ValueError:

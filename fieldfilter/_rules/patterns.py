@@ -18,7 +18,7 @@ from fieldfilter._rules.format import (
     pack,
     strip_separators,
 )
-from fieldfilter._rules.numbers import may_be_another_number
+from fieldfilter._rules.numbers import is_tied, may_be_another_number
 
 MARKS = " .,-/():+#$%€£='"  # that the recognizer spells, beside digits and capitals
 _SPELLED = string.digits + string.ascii_uppercase + MARKS
@@ -137,11 +137,14 @@ class Pattern(Format):
         return Match(text) if text and text == text.strip() and self._matches(text) else None
 
     def in_context(self, match: Match, context: Context) -> Match:
-        if self._is_code or not match.value.replace(".", "").replace(",", "").isdigit():
+        if not match.value.replace(".", "").replace(",", "").isdigit():
             return match
-        dashes = [bool(set(side) & set(DASHES)) for side in (context.before, context.after)]
-        may_be_negative = context.in_zone and dashes == [True, False]
-        doubtful = may_be_negative or may_be_another_number(match.value, context)
+        if self._is_code:  # a year may well be taken from a date, but no code from a longer one
+            doubtful = len(match.value) > 4 and is_tied(context)
+        else:
+            dashes = [bool(set(side) & set(DASHES)) for side in (context.before, context.after)]
+            may_be_negative = context.in_zone and dashes == [True, False]
+            doubtful = may_be_negative or may_be_another_number(match.value, context)
         return match._replace(ambiguous=True) if doubtful else match
 
     def value_of(self, text: str) -> str | None:
@@ -197,7 +200,7 @@ class Choice(Format):
 class Digits(RegularFormat):
     """A run of exactly so many digits."""
 
-    kind, zone_gaps, may_touch_capitals = "code", DASHES, False
+    kind, joiners, zone_gaps, may_touch_capitals = "code", "/", DASHES, False
 
     def __init__(self, count: int) -> None:
         super().__init__(rf"\d{{{count}}}")

@@ -85,5 +85,8 @@ class AnyRival(RegularFormat):
         super().__init__("|".join(rival.grammar for rival in self.rivals) or "(?!)")
         self.min_digits = min((rival.min_digits for rival in self.rivals), default=1)
 
+    def may_end(self, text: str) -> bool:
+        return super().may_end(text) and any(rival.may_end(text) for rival in self.rivals)
+
     def _interpret(self, match: regex.Match[str]) -> Match | None:
         return next(filter(None, (rival.read(match[0]) for rival in self.rivals)), None)
