@@ -1,18 +1,18 @@
-"""Train the last release's networks further, and put a new pool in models/.
+"""Train a pool's two readers further, and put the new pool in models/.
 
-    python training/shipped_pool.py DATA WORK
+    python training/shipped_pool.py DATA WORK [--start POOL] [--filters]
 
 DATA holds the corpora of models/README.md, which also lists the fonts. WORK keeps the checkpoints:
-run the command again to resume. It needs the `network` and `ocr` extras.
+run the command again to resume. It needs the `network` extra, and in practice a GPU.
+Then run shipped_confidence.py, since the pool's confidence was fitted to its old readers.
 """
 
-import shutil
+import argparse
 import sys
 import time
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import cv2
 import torch
@@ -23,34 +23,22 @@ from fieldfilter._io.datasets.coco import read_coco
 from fieldfilter._pool.detector import Detector
 from fieldfilter._pool.manifest import MANIFEST
 from fieldfilter._pool.pool import Pool
-from fieldfilter._pool.recognizer import Recognizer
-from fieldfilter_training._job.networks import Networks, sheets_of
 from fieldfilter_training._job.job import Settings
+from fieldfilter_training._job.networks import Networks, sheets_of
 from fieldfilter_training._job.split import Split, as_samples, split_writers
 from fieldfilter_training._job.train import train
 from fieldfilter_training._networks import specs
-from fieldfilter_training._networks.fit import fit
-from fieldfilter_training._networks.losses import detector_loss, recognizer_loss
-from fieldfilter_training._networks.teachers import Teacher
+from fieldfilter_training._networks.fit import TrainingSpec, fit
+from fieldfilter_training._networks.readers import Feed, readers_loss
 from fieldfilter_training._synthesis.material import Material, load_material, read_printed_numbers
 from fieldfilter_training._synthesis.pages import write_pages
 from fieldfilter_training._synthesis.sheets import Sheet
 from fieldfilter_training._synthesis.writing import LineSynthesizer
 from fieldfilter_training._workers import LocalWorkers
-from shipped_confidence import shipped_confidence
-
-
-class Run(NamedTuple):
-    steps: int
-    rate: float
-    share: float = 1  # of the final weights; what the runs leave goes to those they started from
-
 
 MODELS = Path(__file__).parents[1] / "models"
-FIRST_RELEASE, START = MODELS / "1.0", MODELS / "2.0"
-RUNS = {"detector": [Run(7000, 5e-4)], "recognizer": [Run(26000, 9e-4, 0.3), Run(4500, 2e-4, 0.45)]}
-SEED = 1
-CLOSER = 1.25  # the zoom at which the starting detector teaches a second time
+READER_STEPS, READER_RATE, COLUMNS = 30_000, 1e-3, 49_152
+DETECTOR_STEPS, SEED = 7000, 1
 SYNTHETIC_PAGES = 40
 CORPORA = "csafe", "poilus"
 WRITING = "pen/train.npz", "mnist_digits.npz", "swiss_digits.npz", "lectaurep/train/labels.csv"
@@ -99,8 +87,8 @@ def held_out(receipt: str) -> bool:
     return int(receipt) % 10 == 0
 
 
-def real_sheets(data: Path) -> list[Sheet]:
-    return sheets_of(split_of(data).training, Pool.load(START), LocalWorkers(2), progress)
+def real_sheets(data: Path, start: Path) -> list[Sheet]:
+    return sheets_of(split_of(data).training, Pool.load(start), LocalWorkers(2), progress)
 
 
 def progress(stage: str, total: int) -> Callable[[int], None]:
@@ -115,84 +103,76 @@ def progress(stage: str, total: int) -> Callable[[int], None]:
     return advance
 
 
-def provenance(name: str, data: Path, pages: int) -> dict[str, object]:
+def provenance(data: Path, composed: specs.TrainingData, started_from: str) -> dict[str, Any]:
     fonts = [path.name for path in glyph_files(data)[len(WRITING) :]]
     return {
-        "command": "training/shipped_pool.py", "runs": [run._asdict() for run in RUNS[name]],
-        "seed": SEED, "pages": pages, "glyphs": [*WRITING, PRINT, *fonts],
-        "started_from": getattr(Pool.load(START).manifest, name).sha256,
+        "command": "training/shipped_pool.py", "steps": composed.steps, "seed": composed.seed,
+        "pages": len(composed.sheets), "glyphs": [*WRITING, PRINT, *fonts],
+        "started_from": started_from,
     }  # fmt: skip
 
 
-def new_detector(data: Path, work: Path, composed: specs.TrainingData) -> Detector:
-    start, first = Pool.load(START).detector, Pool.load(FIRST_RELEASE).detector
-    teachers = [Teacher(start), Teacher(start, CLOSER), Teacher(first)]
-    (run,) = RUNS["detector"]
-    spec = specs.detector_spec(composed._replace(steps=run.steps), start)
-    spec = spec._replace(loss=partial(detector_loss, teachers=teachers), rate=run.rate)
+def new_detector(data: Path, work: Path, composed: specs.TrainingData, start: Pool) -> Detector:
+    spec = specs.detector_spec(composed, start.detector)
     fit(spec, work / "detector.pt", progress("detector", spec.steps))
     samples = (*split_of(data).training, *as_samples(read_coco([work / "synthetic" / "train"])))
-    taught = [{"sha256": one.detector.entry.sha256, "zoom": one.zoom} for one in teachers]
-    made = provenance("detector", data, len(composed.sheets)) | {"teachers": taught}
+    made = provenance(data, composed, start.detector.entry.sha256)
     return specs.as_detector(spec, sorted(sample.digest for sample in samples), made)
 
 
-def new_recognizer(data: Path, work: Path, composed: specs.TrainingData) -> Recognizer:
-    """A mean of weights reads real paper better than any one of them (Wortsman et al. 2022)."""
-    start, runs = Pool.load(START).recognizer, RUNS["recognizer"]
-    mean = specs.recognizer_spec(composed._replace(steps=runs[-1].steps), start)
-    weights = mean.network.state_dict()
-    before = {name: own.clone() for name, own in weights.items() if own.is_floating_point()}
-    for number, run in enumerate(runs):
-        spec = specs.recognizer_spec(composed._replace(steps=run.steps), start)
-        spec = spec._replace(loss=recognizer_loss, rate=run.rate)
-        fit(spec, work / f"recognizer-{number}.pt", progress("recognizer", run.steps))
-        trained = spec.network.state_dict()
-        for name, own in before.items():
-            weights[name] += run.share * (trained[name].cpu() - own)
-    return specs.as_recognizer(mean, provenance("recognizer", data, len(composed.sheets)))
-
-
-def with_members(data: Path, work: Path, composed: specs.TrainingData) -> Pool:
-    """The new detector and its members, which owe nothing to the recognizer."""
+def with_filters(data: Path, work: Path, composed: specs.TrainingData, start: Pool) -> Pool:
+    """A new detector and its members, which owe nothing to the readers."""
     if not (done := work / "members").exists():
         # The real pages have no forms, print or long numbers, so synthetic ones join them.
         write_pages(work / "synthetic" / "train", composed.synthesizer, SYNTHETIC_PAGES, "train")
-        networks = Networks(new_detector(data, work, composed), Pool.load(START).recognizer)
+        networks = Networks(new_detector(data, work, composed, start), start.recognizer)
         settings = Settings(
             data=[*folders(data, "train"), work / "synthetic" / "train"], out=work / "pool",
             validation=folders(data, "val"), check=None,
             methods=["nsga2", "level-set"], min_tpr=0.97, population=24, generations=10, seed=0,
-            pool=START, network="keep", steps=None, glyphs=[], jobs=2, scheduler=None,
+            pool=start.path, network="keep", steps=None, glyphs=[], jobs=2, scheduler=None,
             resume=True,
         )  # fmt: skip
         Path(train(settings, progress, networks)["path"]).rename(done)
     return Pool.load(done)
 
 
-def put(pool: Pool, recognizer: Recognizer, folder: Path) -> Pool:
-    """Replace the pool in `folder`, and leave those of earlier releases below it."""
-    for old in folder.glob("*.onnx"):
-        old.unlink()
-    shutil.copytree(pool.path, folder, dirs_exist_ok=True)
-    (folder / recognizer.entry.file).write_bytes(recognizer.session.model)
-    (folder / MANIFEST).write_bytes(replace(pool.manifest, recognizer=recognizer.entry).to_json())
-    return Pool.load(folder)
+def put_with_readers(data: Path, work: Path, composed: specs.TrainingData, pool: Pool) -> None:
+    """Train the readers of `pool` further, and let it replace the pool in models/."""
+    zones = specs.zone_reader_spec(composed, pool.zone_reader)
+    lines = specs.recognizer_spec(composed, pool.recognizer)
+    feed = Feed(composed.sheets, composed.synthesizer, COLUMNS, composed.seed)
+    networks = torch.nn.ModuleList([zones.network, lines.network])
+    both = TrainingSpec(networks, feed.batch, readers_loss, composed.steps, READER_RATE)
+    fit(both, work / "readers.pt", progress("readers", both.steps))
+    old = pool.manifest
+    entry, model = specs.as_zone_reader(zones, provenance(data, composed, old.zone_reader.sha256))
+    recognizer = specs.as_recognizer(lines, provenance(data, composed, old.recognizer.sha256))
+    models = pool.models | {entry.file: model, recognizer.entry.file: recognizer.session.model}
+    manifest = replace(old, recognizer=recognizer.entry, zone_reader=entry)
+    for path in MODELS.glob("*.onnx"):
+        path.unlink()
+    for file in manifest.files:
+        (MODELS / file.file).write_bytes(models[file.file])
+    (MODELS / MANIFEST).write_bytes(manifest.to_json())
 
 
-def main(data: Path, work: Path) -> None:
+def main(data: Path, work: Path, start: Path, filters: bool) -> None:
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
-    kept = Memory(work / "cache", verbose=0).cache
-    sheets = kept(real_sheets)(data)
+    pool, kept = Pool.load(start), Memory(work / "cache", verbose=0).cache
+    sheets = kept(real_sheets)(data, start)
     synthesizer = LineSynthesizer(kept(material_of)(data), [sheet.hand for sheet in sheets])
-    composed = specs.TrainingData(sheets, synthesizer, 0, SEED)
-    pool = put(with_members(data, work, composed), new_recognizer(data, work, composed), MODELS)
-    confidence = shipped_confidence(pool, data, work / "confidence")
-    (MODELS / MANIFEST).write_bytes(replace(pool.manifest, confidence=confidence).to_json())
+    composed = specs.TrainingData(sheets, synthesizer, READER_STEPS, SEED)
+    if filters:
+        pool = with_filters(data, work, composed._replace(steps=DETECTOR_STEPS), pool)
+    put_with_readers(data, work, composed, pool)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
-        sys.exit(__doc__)
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--start", type=Path, default=MODELS, help="the pool to go on from")
+    parser.add_argument("--filters", action="store_true", help="also the detector and the members")
+    main(**vars(parser.parse_args()))

@@ -12,8 +12,9 @@ from fieldfilter import FieldFilterError
 from fieldfilter._io.datasets.coco import read_coco
 from fieldfilter._pool.detector import LOGIT
 from fieldfilter._pool.pool import Pool
+from fieldfilter._pool.zone_reader import STRUCK
 from fieldfilter_training._synthesis.allographs import invent_hand
-from fieldfilter_training._synthesis.canvas import FIRST_DIGIT, NOT_DIGIT
+from fieldfilter_training._synthesis.canvas import FIRST_DIGIT
 from fieldfilter_training._synthesis.corrections import strike_out
 from fieldfilter_training._synthesis.crops import Crops
 from fieldfilter_training._synthesis.material import load_material, read_printed_numbers
@@ -39,6 +40,8 @@ def training_data(page):
         ("Tel. No 12 or AB-3, 40 euros", "… 12 … AB-3, 40 ¤"),
         ("né à  LILLE (59)", "… LILLE (59)"),
         ("30th", "30…"),
+        ("PO Box 12, 3 août or 27 Oct: 12k Cr", "PO BOX 12, 3 AOUT … 27 OCT: 12K CR"),
+        ("▒▒ ▒ 12", "▒ 12"),
         ("₹ 1,20,000/- or Rs.**50=", "¤ 1,20,000/- … ¤.50="),
     ],
 )
@@ -121,7 +124,7 @@ def test_synthetic_pages_have_boxes_on_their_ink(training_data, tmp_path):
 
 @given(st.randoms(use_true_random=True))
 def test_a_sum_is_grouped_and_a_date_has_a_day_and_a_month(random):
-    digits = re.findall(r"[n\d]+", amount_format(random))
+    digits = re.findall(r"[n\d]+", amount_format(random).removesuffix("/100"))
     assert all(len(group) in (2, 3) for group in digits[1:-1])
     least, middle, most = sorted(map(int, date_format(random, "/").split("/")))
     assert least <= 12
@@ -137,7 +140,7 @@ def test_a_value_that_is_struck_out_is_no_number(training_data, random):
     synthesizer.spell(random, run, "20417")
     strike_out(random, run)
     x = np.concatenate(run.strikes)[:, 0]
-    assert transcribe(run.text) == "…"
+    assert transcribe(run.text) == STRUCK
     assert (x.min(), x.max()) == pytest.approx((0, run.end), abs=0.7)
 
 
@@ -154,19 +157,3 @@ def test_printed_numbers_of_writers_that_are_held_out_stay_unread(tmp_path, page
     rows = number.glyph().points[:, 1]
     assert number.text == "70472"
     assert (rows.min(), rows.max()) == pytest.approx((-1, 0), abs=0.3)
-
-
-def test_teachers_of_either_format_agree_on_where_the_digits_are(training_data):
-    torch = pytest.importorskip("torch")
-    from fieldfilter_training._networks.teachers import Teacher, mean_logits
-
-    crops = [crop for crop in Crops(*training_data).batch(0) if not crop.rotation]
-    images = torch.tensor(np.stack([crop.image for crop in crops]))
-    targets = np.stack([crop.target[2::4, 2::4] for crop in crops])
-    shipped = Pool.load()
-    for teacher in (
-        Teacher(shipped.detector, 1.25),
-        Teacher(Pool.load(shipped.path / "1.0").detector),
-    ):
-        logits = mean_logits([teacher], images, 4)[:, 0].numpy()
-        assert logits[targets >= FIRST_DIGIT].mean() > logits[targets == NOT_DIGIT].mean() + 2

@@ -16,7 +16,7 @@ from fieldfilter._pool.recognizer import Recognizer
 from fieldfilter._pool.zone_reader import Window
 from fieldfilter._read.zones import ZoneLine
 from fieldfilter._types import Progress
-from fieldfilter_training._autolabel.strips import KeyedStrip, kept_image
+from fieldfilter_training._autolabel.strips import kept_image
 from fieldfilter_training._job.job import Job
 from fieldfilter_training._job.rows import PageTask, page_features, page_tasks
 from fieldfilter_training._job.split import Sample
@@ -92,7 +92,7 @@ def networks_for(
         job.workers,
         job.progress,
     )
-    keyed = [KeyedStrip(*zone[1:]) for zone in zones if zone.strip is not None]
+    keyed = [zone for zone in zones if zone.strip is not None]
     if settings.network == "keep":
         return Networks(base.detector, base.recognizer)
     from fieldfilter_training._networks import specs

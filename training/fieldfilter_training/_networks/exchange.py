@@ -1,5 +1,6 @@
 """Networks to ONNX and back, so that a pool needs no second file to be tuned from."""
 
+import json
 import logging
 import warnings
 from collections.abc import Iterable
@@ -15,6 +16,7 @@ from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_
 from fieldfilter._errors import FieldFilterError
 from fieldfilter_training._networks.modules import DetectorNetwork
 from fieldfilter_training._onnx import IR_VERSION
+from fieldfilter_training._synthesis.texts import ALPHABET
 
 _OPSET = 18  # the oldest that PyTorch's exporter writes
 _FOR_TUNING = "float."  # the prefix of weights that the graph itself does not use
@@ -30,22 +32,28 @@ class _Examples(CalibrationDataReader):
 
 def to_onnx(network: torch.nn.Module, examples: Iterable[np.ndarray]) -> bytes:
     """In 8 bits, which takes about half the time. `examples` show the activations' ranges."""
-    free = torch.export.Dim.DYNAMIC
-    sides = {0: free, 3: free} | ({2: free} if isinstance(network, DetectorNetwork) else {})
+    examples, free = list(examples), torch.export.Dim.DYNAMIC
+    is_reader = not isinstance(network, DetectorNetwork)
+    sides = {0: free, 3: free} | ({} if is_reader else {2: free})
     network = network.to(memory_format=torch.contiguous_format).eval()
     logging.disable(logging.WARNING)  # the exporter and the quantizer both give advice
     try:
         with warnings.catch_warnings(action="ignore"), TemporaryDirectory() as folder:
             program = torch.onnx.export(
-                network, (torch.zeros(2, 3, 32, 64),), input_names=["image"],
+                network, (torch.from_numpy(examples[0][[0, 0]]),), input_names=["image"],
                 output_names=list(network.OUTPUTS), dynamic_shapes=(sides,),
                 opset_version=_OPSET, dynamo=True, verbose=False,
             )  # fmt: skip
             path = Path(folder, "network.onnx")
+            # A reader's first and last steps stay exact: they cost little, and confidence needs it.
+            nodes = list(program.model_proto.graph.node)
+            layers = [at for at, node in enumerate(nodes) if node.op_type == "Relu"]
+            inner = [node.name for node in nodes[layers[0] - 1 : layers[-1] + 1]]
             # With a bit to spare in the weights, CPUs without VNNI do not saturate.
             quantize_static(
                 program.model_proto, path, _Examples(examples), per_channel=True, reduce_range=True,
                 activation_type=QuantType.QUInt8, weight_type=QuantType.QInt8,
+                nodes_to_quantize=inner if is_reader else None,
                 extra_options={"CalibMovingAverage": True},
             )  # fmt: skip
             model = onnx.load(path)
@@ -57,6 +65,8 @@ def to_onnx(network: torch.nn.Module, examples: Iterable[np.ndarray]) -> bytes:
     for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
         del part.metadata_props[:]
     del graph.value_info[:]
+    if is_reader:
+        model.metadata_props.add(key="alphabet", value=json.dumps(ALPHABET))
     graph.initializer.extend(
         numpy_helper.from_array(value.half().numpy(), _FOR_TUNING + name)
         for name, value in _weights(network).items()

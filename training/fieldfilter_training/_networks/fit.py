@@ -12,6 +12,7 @@ from fieldfilter_training._networks.optimiser import Optimiser
 
 _CHECKPOINT_STEPS = 100
 _WARM_UP_STEPS, _DECAYING_SHARE = 100, 0.7
+_SETTLED_SHARE = 0.08  # of the steps, at the end
 
 
 class TrainingSpec(NamedTuple):
@@ -30,7 +31,7 @@ def fit(spec: TrainingSpec, checkpoint: Path, advance: Callable[[int], None]) ->
     Goes on from `checkpoint` if it exists.
     """
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    network = spec.network.to(device).to(memory_format=torch.channels_last).train()
+    network = spec.network.to(device).to(memory_format=torch.channels_last)
     optimiser, done = Optimiser(network.parameters()), 0
     if checkpoint.exists():
         weights, state, done = torch.load(checkpoint, device, weights_only=True)
@@ -38,6 +39,8 @@ def fit(spec: TrainingSpec, checkpoint: Path, advance: Callable[[int], None]) ->
         optimiser.load_state_dict(state)
     advance(done)
     for step in range(done, spec.steps):
+        # Batches of each width have statistics of their own, and serving has only their mean.
+        network.train(step < (1 - _SETTLED_SHARE) * spec.steps)
         network.zero_grad()
         spec.loss(network, spec.batch(step)).backward()
         # The rate is level until it decays, so a run can be made longer while it is under way.

@@ -1,4 +1,4 @@
-"""Teach the recognizer keyed strips: values with no boxes, in any spelling, a few of them wrong."""
+"""Teach the readers keyed zones: values in any spelling, a few of them wrong."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -11,34 +11,43 @@ import torch
 from torch.nn import functional
 
 from fieldfilter._pool.recognizer import WORD
-from fieldfilter_training._autolabel.strips import KEPT_DIGIT_HEIGHT, KeyedStrip
+from fieldfilter._pool.zone_reader import TICK, planes
+from fieldfilter_training._networks.examples import KEPT_DIGIT_HEIGHT, KeyedZone
 from fieldfilter_training._networks.fit import TrainingSpec
-from fieldfilter_training._networks.modules import RecognizerNetwork
+from fieldfilter_training._networks.losses import CLASS_OF
 from fieldfilter_training._networks.optimiser import fastest_precision
+from fieldfilter_training._synthesis import photos
 from fieldfilter_training._synthesis.augmentation import noise
 from fieldfilter_training._synthesis.strips import DIGIT_HEIGHT, HEIGHT, STRIDE
 from fieldfilter_training._synthesis.texts import ALPHABET
 
 _STRIPS, _RATES = (50, 200), (2e-4, 4e-4)  # a few strips are soon learnt by heart
+_WINDOW_COLUMNS = 1920  # in a batch
 _REPLAY_WEIGHT = 0.3
 _BATCH = 16
 _REPLAY_PARTS = 3  # without pages of letters, each step takes this part of a composed batch
 _MISREAD_WEIGHT = 2.0  # such a strip is drawn this many times more than one that is read right
-_LEAST_OF_A_KEY = -14.0  # a log probability, under which the key is likelier wrong than the reading
+_MIN_OF_A_KEY = -14.0  # a log probability, under which the key is likelier wrong than the reading
 _STRAY_LETTER = 0.05  # a label or a currency may stand beside a value, but seldom does
-_CLASS_OF = {text: index for index, text in enumerate(ALPHABET)}
 _AS_BLANK = torch.tensor(
-    [0 if t.isdecimal() else _STRAY_LETTER if t.isalpha() or t == WORD else 1 for t in ALPHABET]
+    [
+        0
+        if text.isdecimal() or text == TICK
+        else _STRAY_LETTER
+        if text.isalpha() or text == WORD
+        else 1
+        for text in ALPHABET
+    ]
 )
 
 
 class View(NamedTuple):
-    image: np.ndarray  # (3, HEIGHT, width)
+    image: np.ndarray  # a strip or a window, as its network takes it
     spellings: Sequence[str]
 
 
 def with_keyed_strips(
-    spec: TrainingSpec, strips: Sequence[KeyedStrip], seed: int, only_replay: bool
+    spec: TrainingSpec, zones: Sequence[KeyedZone], seed: int, only_replay: bool
 ) -> TrainingSpec:
     """The recognizer's spec, with a batch of keyed strips after each of its own.
 
@@ -46,7 +55,8 @@ def with_keyed_strips(
     """
     parts = _REPLAY_PARTS if only_replay else 1
     composed = lru_cache(maxsize=1)(spec.batch)
-    weights = [1 + _MISREAD_WEIGHT * (1 - strip.probability) for strip in strips]
+    written = [(View(z.strip, z.spellings), _weight(z)) for z in zones if z.strip is not None]
+    strips, weights = zip(*written, strict=True)
 
     def batch(step: int) -> list[Any]:
         # Drawn for two steps and parted by width, so that little of a batch is padding.
@@ -55,7 +65,7 @@ def with_keyed_strips(
         views = _views(Random(f"{seed}/views/{step}"), drawn[step % 2 * _BATCH :][:_BATCH])
         return [*composed(step // parts)[step % parts :: parts], *views]
 
-    def loss(network: RecognizerNetwork, batch: Sequence[Any]) -> torch.Tensor:
+    def loss(network: torch.nn.Module, batch: Sequence[Any]) -> torch.Tensor:
         network.eval()  # the statistics of a few like strips would spoil it for all others
         own = spec.loss(network, batch[:-_BATCH])
         return keyed_loss(network, batch[-_BATCH:]) + (_REPLAY_WEIGHT if only_replay else 1) * own
@@ -64,7 +74,35 @@ def with_keyed_strips(
     return spec._replace(batch=batch, loss=loss, rate=rate)
 
 
-def keyed_loss(network: RecognizerNetwork, views: Sequence[View]) -> torch.Tensor:
+def with_keyed_windows(spec: TrainingSpec, zones: Sequence[KeyedZone], seed: int) -> TrainingSpec:
+    """The zone reader's spec, with a batch of keyed windows of one width after each of its own."""
+
+    def batch(step: int) -> list[Any]:
+        random = Random(f"{seed}/windows/{step}")
+        shape = random.choices(zones, list(map(_weight, zones)))[0].window.page.shape
+        alike = [zone for zone in zones if zone.window.page.shape == shape]
+        count = max(_WINDOW_COLUMNS // shape[1], 1)
+        drawn = random.choices(alike, list(map(_weight, alike)), k=count)
+        with photos.seeded(random):
+            windows = photos.shaken(torch.tensor(np.stack([planes(zone.window) for zone in drawn])))
+        views = map(View, windows.numpy(), (zone.spellings for zone in drawn))
+        return [*spec.batch(step), *views]
+
+    def loss(network: torch.nn.Module, batch: Sequence[View]) -> torch.Tensor:
+        network.eval()
+        composed = [view for view in batch if not view.spellings]
+        keyed = keyed_loss(network, batch[len(composed) :])
+        return keyed + _REPLAY_WEIGHT * spec.loss(network, composed)
+
+    return spec._replace(batch=batch, loss=loss)
+
+
+def _weight(zone: KeyedZone) -> float:
+    """Most of a form's zones may be empty, and those that are read so have little to teach."""
+    return (1 if zone.spellings[0] else 0.3) + _MISREAD_WEIGHT * (1 - zone.probability)
+
+
+def keyed_loss(network: Any, views: Sequence[View]) -> torch.Tensor:
     """CTC over all of a value's spellings, with separators as blank, and a floor for wrong keys."""
     device = network.frames.weight.device
     images = torch.from_numpy(np.stack([view.image for view in views])).to(device)
@@ -79,7 +117,9 @@ def keyed_loss(network: RecognizerNetwork, views: Sequence[View]) -> torch.Tenso
     scale = lenient.logsumexp(2, keepdim=True)
     costs = functional.ctc_loss(
         (lenient - scale)[:, owners],
-        torch.tensor([_CLASS_OF[character] for text in texts for character in text], device=device),
+        torch.tensor(
+            [CLASS_OF[character] for text in texts for character in text], device=device
+        ).long(),
         [len(frames)] * len(texts),
         [len(text) for text in texts],
         reduction="none",
@@ -87,10 +127,10 @@ def keyed_loss(network: RecognizerNetwork, views: Sequence[View]) -> torch.Tenso
     )
     spelled = (scale.sum(dim=0)[owners, 0] - costs).split([len(view.spellings) for view in views])
     likelihoods = torch.stack([own.logsumexp(0) for own in spelled])
-    return -functional.softplus(likelihoods - _LEAST_OF_A_KEY).mean()
+    return -functional.softplus(likelihoods - _MIN_OF_A_KEY).mean()
 
 
-def _views(random: Random, strips: Sequence[KeyedStrip]) -> list[View]:
+def _views(random: Random, strips: Sequence[View]) -> list[View]:
     images = [_warped(random, strip.image.astype(np.float32)) for strip in strips]
     width = (max(image.shape[2] for image in images) // (4 * STRIDE) + 1) * 4 * STRIDE
     views = []

@@ -1,10 +1,14 @@
-"""The two networks. Both take darkness, Cb and Cr as (batch, 3, height, width)."""
+"""The networks. The first two take darkness, Cb and Cr as (batch, 3, height, width)."""
 
 import torch
 from torch import nn
-from torch.nn.functional import pixel_shuffle, relu
+from torch.nn.functional import avg_pool2d, interpolate, max_pool2d, pixel_shuffle, relu
+
+from fieldfilter._pool.zone_reader import HEIGHT, ZONE_HEIGHT
 
 Pair = tuple[int, int]
+_PALEST_INK = 0.15
+_DEEPEST_SHADOW = 0.55  # of the brightest paper; what is darker is ink, however broad
 
 
 def _convolution(
@@ -14,7 +18,7 @@ def _convolution(
     padding = kernel[0] // 2 * (kernel[0] % 2), kernel[1] // 2 * dilation
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, kernel, stride, padding, (1, dilation), bias=False),
-        nn.BatchNorm2d(outputs),
+        nn.BatchNorm2d(outputs, momentum=0.03),
     )
 
 
@@ -112,3 +116,50 @@ class RecognizerNetwork(nn.Module):
         for layer in self.line:
             maps = relu(layer(maps) + maps)
         return self.frames(maps), self.handwritten(maps)
+
+
+def darkness(image: torch.Tensor, seen: torch.Tensor) -> torch.Tensor:
+    """From RGB to how much darker than its paper each colour is. The darkest ink is about 1."""
+    paper = max_pool2d(avg_pool2d(image * seen, 2), 2)
+    floor = _DEEPEST_SHADOW * paper.amax((2, 3), keepdim=True)
+    paper = max_pool2d(-max_pool2d(-max_pool2d(paper, 5, 1, 2), 5, 1, 2), 3, 1, 1)
+    paper = interpolate(torch.maximum(paper, floor) + 0.02, scale_factor=4.0, mode="bilinear")
+    dark = (1 - image / paper).clamp(-0.1, 1.0) * seen
+    return dark / avg_pool2d(dark[:, 1:2], 2).amax((2, 3), keepdim=True).clamp(min=_PALEST_INK)
+
+
+class ZoneNetwork(nn.Module):
+    """Reads a zone's window, as `fieldfilter._pool.zone_reader` describes."""
+
+    OUTPUTS = "frames", "writing"
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        self.edges = _convolution(8, 32, (5, 5), (2, 2))
+        self.stages = nn.ModuleList([
+            _convolution(32, 64, stride=(2, 2)), _convolution(64, 96, stride=(2, 1)),
+            _convolution(96, 128, stride=(2, 1)),
+        ])  # fmt: skip
+        self.blocks = nn.ModuleList(_convolution(channels, channels) for channels in (64, 96, 128))
+        self.columns = _convolution(128, 192, (4, 1))
+        # Whether a wall stands before cents, or a line strikes a value out, shows only from afar.
+        self.line = nn.ModuleList(
+            _convolution(192, 192, (1, 3), dilation=d) for d in (1, 2, 4, 8, 16, 3, 1)
+        )
+        self.frames = nn.Conv2d(192, classes, 1)
+        self.writing = nn.Conv2d(192, 3, 1)
+
+    def forward(self, window: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        page, blank, zone, has_blank = (window.float() / 255).split([3, 3, 1, 1], 1)
+        page, blank = darkness(page, torch.maximum(zone, has_blank)), darkness(blank, has_blank)
+        maps = torch.cat([page, blank, zone, has_blank], 1)
+        maps = relu(self.edges(maps))
+        for stage, block in zip(self.stages, self.blocks, strict=True):
+            maps = relu(stage(maps))
+            maps = relu(block(maps) + maps)
+        maps = relu(self.columns(maps))
+        for layer in self.line:
+            maps = relu(layer(maps) + maps)
+        handwritten, middle, height = self.writing(maps).float().split(1, 1)
+        writing = handwritten, HEIGHT / 2 + 8 * middle, ZONE_HEIGHT / 2 * (height / 4).exp()
+        return self.frames(maps), torch.cat(writing, 1)

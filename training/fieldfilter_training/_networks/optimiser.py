@@ -17,31 +17,32 @@ _NEWTON_SCHULZ, _ITERATIONS = (3.4445, -4.775, 2.0315), 4
 def fastest_precision(device: torch.device) -> torch.autocast:
     """bfloat16 halves the time on a CPU that has it, and multiplies it on one that has not."""
     # oneDNN's own test says yes wherever it can emulate, so ask for the instructions themselves.
-    native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast("cpu", torch.bfloat16, native)
+    native = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, native)
 
 
 class Optimiser:
     def __init__(self, parameters: Iterable[torch.Tensor]) -> None:
-        self._kernels: list[torch.Tensor] = []
-        others: list[torch.Tensor] = []
+        self._kernels: dict[torch.Size, list[torch.Tensor]] = {}  # of one shape step together
+        rest: list[torch.Tensor] = []
         for parameter in parameters:
             is_inner = parameter.ndim == 4 and min(parameter.shape[:2]) >= 16
-            (self._kernels if is_inner else others).append(parameter)
-        self._momenta = [torch.zeros_like(kernel) for kernel in self._kernels]
-        self._adam = torch.optim.Adam(others, fused=True)
+            (self._kernels.setdefault(parameter.shape, []) if is_inner else rest).append(parameter)
+        self._momenta = [torch.zeros_like(torch.stack(like)) for like in self._kernels.values()]
+        self._adam = torch.optim.Adam(rest, fused=True)
 
     def step(self, rate: float) -> None:
         self._adam.param_groups[0]["lr"] = rate
         self._adam.step()
         rate *= _MUON_RATE
         with torch.no_grad():
-            for kernel, momentum in zip(self._kernels, self._momenta, strict=True):
-                momentum.lerp_(kernel.grad, 1 - _MOMENTUM)
-                update = _orthogonal(kernel.grad.lerp(momentum, _MOMENTUM).reshape(len(kernel), -1))
-                size = 0.2 * max(update.shape) ** 0.5  # as large as one of Adam's steps
-                kernel.mul_(1 - rate * _WEIGHT_DECAY)
-                kernel.add_(update.view(kernel.shape), alpha=-rate * size)
+            for kernels, momentum in zip(self._kernels.values(), self._momenta, strict=True):
+                gradient = torch.stack([kernel.grad for kernel in kernels])  # type: ignore[misc]
+                momentum.lerp_(gradient, 1 - _MOMENTUM)
+                updates = _orthogonal(gradient.lerp(momentum, _MOMENTUM).flatten(2))
+                size = 0.2 * max(updates.shape[1:]) ** 0.5  # as large as one of Adam's steps
+                for kernel, update in zip(kernels, updates.view(momentum.shape), strict=True):
+                    kernel.mul_(1 - rate * _WEIGHT_DECAY).add_(update, alpha=-rate * size)
 
     def state_dict(self) -> dict[str, Any]:
         return {"adam": self._adam.state_dict(), "momenta": self._momenta}
@@ -53,10 +54,10 @@ class Optimiser:
 
 def _orthogonal(matrix: torch.Tensor) -> torch.Tensor:
     a, b, c = _NEWTON_SCHULZ
-    matrix = matrix / (matrix.norm() + 1e-7)
+    matrix = matrix / (matrix.norm(dim=(1, 2), keepdim=True) + 1e-7)
     with fastest_precision(matrix.device):
         for _ in range(_ITERATIONS):
-            gram = matrix @ matrix.T
-            polynomial = torch.addmm(gram, gram, gram, beta=b, alpha=c)
-            matrix = torch.addmm(matrix, polynomial, matrix, beta=a)
+            gram = matrix @ matrix.mT
+            polynomial = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+            matrix = torch.baddbmm(matrix, polynomial, matrix, beta=a)
     return matrix.float()

@@ -4,29 +4,33 @@ import copy
 import hashlib
 from collections.abc import Sequence
 from functools import partial
+from random import Random
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from fieldfilter._pool.detector import Detector
-from fieldfilter._pool.manifest import DetectorFile, RecognizerFile
+from fieldfilter._pool.manifest import DetectorFile, RecognizerFile, ZoneReaderFile
 from fieldfilter._pool.recognizer import Recognizer
 from fieldfilter._pool.session import Session
+from fieldfilter._pool.zone_reader import ZoneReader
 from fieldfilter_training._networks.exchange import load_weights, to_onnx
 from fieldfilter_training._networks.fit import TrainingSpec
-from fieldfilter_training._networks.losses import detector_loss, recognizer_loss
-from fieldfilter_training._networks.modules import DetectorNetwork, RecognizerNetwork
+from fieldfilter_training._networks.keyed import View
+from fieldfilter_training._networks.losses import detector_loss, forgetting, recognizer_loss
+from fieldfilter_training._networks.modules import DetectorNetwork, RecognizerNetwork, ZoneNetwork
 from fieldfilter_training._synthesis import crops, strips
+from fieldfilter_training._synthesis.scanned import scanned_batch
 from fieldfilter_training._synthesis.sheets import Sheet
 from fieldfilter_training._synthesis.texts import ALPHABET
 from fieldfilter_training._synthesis.writing import LineSynthesizer
 
 FULL_RATE = 2e-3
 _SERVING_HEIGHT = 16  # a little over the crops' mean: closer looks reject more, and cost more
-_EXAMPLE_BATCHES = 8
+_EXAMPLE_BATCHES = 16
 _UNKNOWN_LOGIT = -5.0
-_DETECTOR_TUNING_RATE, _RECOGNIZER_TUNING_RATE = 4e-4, 1e-4
+_DETECTOR_TUNING_RATE, _RECOGNIZER_TUNING_RATE, _ZONE_TUNING_RATE = 4e-4, 1e-4, 1e-4
 
 
 class TrainingData(NamedTuple):
@@ -66,6 +70,20 @@ def recognizer_spec(training_data: TrainingData, start: Recognizer | None) -> Tr
     )
 
 
+def zone_reader_spec(training_data: TrainingData, start: ZoneReader) -> TrainingSpec:
+    """It only holds the network to `start`: `keyed.with_keyed_windows` adds what it is to learn."""
+    network = ZoneNetwork(len(ALPHABET))
+    load_weights(network, start.session.model)
+    teacher = copy.deepcopy(network).to(memory_format=torch.channels_last).eval()
+
+    def batch(step: int) -> list[View]:
+        random = Random(f"{training_data.seed}/zones/{step}")
+        return [View(planes, ()) for planes, _ in scanned_batch(random, training_data.synthesizer)]
+
+    loss = partial(forgetting, teacher=teacher)
+    return TrainingSpec(network, batch, loss, training_data.steps, _ZONE_TUNING_RATE)
+
+
 def _exported(spec: TrainingSpec) -> bytes:
     batches = (spec.batch(spec.steps + step) for step in range(_EXAMPLE_BATCHES))
     return to_onnx(spec.network, (np.stack([one.image for one in batch]) for batch in batches))
@@ -89,3 +107,13 @@ def as_recognizer(spec: TrainingSpec, provenance: dict[str, Any]) -> Recognizer:
         alphabet=ALPHABET,
     )  # fmt: skip
     return Recognizer(Session(model), entry)
+
+
+def as_zone_reader(spec: TrainingSpec, provenance: dict[str, Any]) -> tuple[ZoneReaderFile, bytes]:
+    """`spec` is as `zone_reader_spec` gave it, with no keyed windows."""
+    model = _exported(spec)
+    sha256 = hashlib.sha256(model).hexdigest()
+    entry = ZoneReaderFile(
+        file="zone_reader.onnx", sha256=sha256, alphabet=ALPHABET, provenance=provenance
+    )
+    return entry, model

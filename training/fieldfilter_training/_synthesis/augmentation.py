@@ -20,18 +20,18 @@ from fieldfilter_training._synthesis.canvas import (
 )
 
 _BLACK, _BLUE, _RED = (25, 25, 28), (35, 55, 155), (195, 40, 45)
-_GREEN, _VIOLET = (30, 125, 70), (105, 55, 160)
-_COLOURS = {
+_GREEN, _VIOLET, _ORANGE = (30, 125, 70), (105, 55, 160), (235, 120, 50)
+COLOURS = {
     PEN: [_BLACK] * 8 + [_BLUE] * 6 + [_RED, _RED, _GREEN],
     PRINT: [_BLACK] * 6 + [_BLUE, _RED],
     FRAME: [_BLACK] * 4 + [_BLUE, _RED, _GREEN],
     SHADE: [_BLACK, _BLUE, _RED, _GREEN],
     SCREEN: [_BLACK],
-    MARK: [_RED] * 4 + [_BLUE, _BLUE, _VIOLET, _VIOLET, _GREEN, _BLACK],
+    MARK: [_RED] * 4 + [_BLUE, _VIOLET, _ORANGE] * 2 + [_GREEN, _BLACK],
     HIGHLIGHT: [(255, 235, 70), (255, 110, 185), (120, 235, 110), (255, 170, 60), (100, 200, 250)],
 }
 # From the light that is missing in R, G and B to darkness, Cb and Cr.
-_TO_CHANNELS = np.array(
+TO_CHANNELS = np.array(
     [[0.299, 0.587, 0.114], [0.169, 0.331, -0.5], [-0.5, 0.419, 0.081]], np.float32
 )
 _IN_COLOUR, _IN_COLOUR_IF_MARKED = 0.2, 0.8
@@ -79,8 +79,8 @@ def scan(
             layer = _fax(random, layer, canvas.unit, name == PRINT)
         ink = rescale(layer, shape[1] / layer.shape[1], shape[0] / layer.shape[0])
         ink = ink.astype(np.float32) / INK_LEVEL
-        colour = np.array([c + random.gauss(0, 14) for c in random.choice(_COLOURS[name])])[::order]
-        tint = _TO_CHANNELS @ (1 - colour.clip(0, 255).astype(np.float32) / 255)
+        colour = np.array([c + random.gauss(0, 14) for c in random.choice(COLOURS[name])])[::order]
+        tint = TO_CHANNELS @ (1 - colour.clip(0, 255).astype(np.float32) / 255)
         if name in (PEN, PRINT):
             # The page is scaled so that its typical stroke has a fixed darkness.
             tint *= random.uniform(0.75, 1.2) / tint[0] / max(float(ink.max()), 0.5) ** 0.7

@@ -77,7 +77,7 @@ def draw_mark(random: Random, canvas: Canvas, span: Span, baseline: float, size:
         cv2.fillConvexPoly(canvas.layer(HIGHLIGHT), np.array(corners, np.int32), INK_LEVEL)
     elif kind == "stamp":
         centre = random.uniform(left - size, right + 2 * size), middle + random.gauss(0, size)
-        _draw_stamp(random, canvas.layer(MARK), centre, size)
+        draw_stamp(random, canvas.layer(MARK), centre, size)
     elif kind == "ring":
         angles = np.linspace(0, math.tau * random.uniform(0.95, 1.15), 40) + random.uniform(0, 7)
         growth = np.linspace(1, random.uniform(0.9, 1.12), len(angles))
@@ -93,7 +93,7 @@ def draw_mark(random: Random, canvas: Canvas, span: Span, baseline: float, size:
             path(canvas.layer(MARK), np.column_stack([x, y]), thickness)
 
 
-def _draw_stamp(random: Random, image: np.ndarray, centre: Point, size: float) -> None:
+def draw_stamp(random: Random, image: np.ndarray, centre: Point, size: float) -> None:
     letter = size * random.uniform(0.45, 1.15)
     stamp = np.zeros((round(7 * size), round(9 * size)), np.uint8)
     x, y = stamp.shape[1] // 2, stamp.shape[0] // 2

@@ -8,15 +8,19 @@ from random import Random
 
 import numpy as np
 
+from fieldfilter._pool.zone_reader import STRUCK
 from fieldfilter_training._synthesis.runs import Run
-from fieldfilter_training._synthesis.texts import WORD
 
 
-def strike_out(random: Random, run: Run) -> None:
-    """It then reads as a word, which keeps it apart from the correction beside it."""
-    run.placed = [one._replace(glyph=one.glyph._replace(text=WORD)) for one in run.placed]
-    run.text, run.numbers = WORD * len(run.placed), []
-    run.strikes += strikes(random, 0, run.end)
+def strike_out(random: Random, run: Run, overshoot: float = 0) -> None:
+    """Strike `run` out in place. A lone digit is buried: a line would make it another digit."""
+    left, right = run.placed[0].left, run.placed[-1].right
+    run.placed = [one._replace(glyph=one.glyph._replace(text=STRUCK)) for one in run.placed]
+    run.text, run.numbers = STRUCK * len(run.placed), []
+    if right - left < 1.1:
+        run.strikes += scribble(random, left, right)
+    else:
+        run.strikes += strikes(random, left - overshoot, right + overshoot)
 
 
 def strikes(random: Random, left: float, right: float) -> list[np.ndarray]:

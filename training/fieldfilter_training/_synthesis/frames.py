@@ -10,6 +10,7 @@ import numpy as np
 from fieldfilter._segment.paper import INK_LEVEL
 from fieldfilter_training._synthesis.canvas import FRAME, SHADE, Canvas
 from fieldfilter_training._synthesis.clutter import Span, dash_of, path, rule, thickness_of
+from fieldfilter_training._synthesis.runs import Run
 
 _AROUND = np.linspace(0, math.tau, 97)  # from the middle of the right side, downwards
 _HINTS = "DDMMYYYY", "MMDDYYYY", "JJMMAAAA", "TTMMJJJJ", "YYYYMMDD", "DDMMYY"
@@ -20,17 +21,35 @@ _OUTLINE_PARTS = {
 
 
 def draw_cells(
-    random: Random, canvas: Canvas, cells: Sequence[Span], baseline: float, size: float
+    random: Random, canvas: Canvas, run: Run, left: float, baseline: float, size: float
 ) -> None:
-    """A frame for each character of a field."""
+    """A frame for each of the cells of `run`, which starts at `left`, and the marks between."""
+    cells = [(left + size * start, left + size * end) for start, end in run.cells]
     height = size * random.triangular(1.0, 2.3, 1.45)
     bottom = baseline + (height - size) * random.uniform(0.1, 0.7) + random.gauss(0, 0.07 * size)
-    draw = random.choices([_comb, _outlines, _tinted], [5, 6, 1.3])[0]
+    draw = random.choices([_comb, _outlines, _tinted], [6, 6, 1.3])[0]
     draw(random, canvas, cells, bottom, height, size)
+    dot, low = size * random.uniform(0.06, 0.16), random.uniform(baseline - 0.1 * size, bottom)
+    for x, mark in run.marks:
+        _mark(canvas.layer(FRAME), mark, left + size * x, bottom - height / 2, low, dot, size)
     if random.random() < 0.15:
         _hints(random, canvas, cells, bottom, height)
     elif random.random() < 0.07:
         _guides(random, canvas, cells, bottom, height, size)
+
+
+def _mark(
+    image: np.ndarray, mark: str, x: float, middle: float, low: float, dot: float, size: float
+) -> None:
+    if mark in ".,":
+        cv2.circle(image, (round(x), round(low - dot)), round(dot), INK_LEVEL, -1)
+    ends = {
+        ",": [(x + 0.7 * dot, low - dot), (x - 0.5 * dot, low + 1.8 * dot)],
+        "/": [(x + 0.2 * size, middle - 0.6 * size), (x - 0.2 * size, middle + 0.6 * size)],
+        "-": [(x - 0.16 * size, middle), (x + 0.16 * size, middle)],
+    }
+    if mark in ends:
+        path(image, ends[mark], max(1, round(0.6 * dot)))
 
 
 def _comb(
@@ -45,8 +64,9 @@ def _comb(
     group = random.choice([2, 3, 4, 99, 99, 99])  # every so many walls is bolder and whole
     dash, walls_dash = dash_of(random, size, 0.12), dash_of(random, size, 0.15)
     border = thickness * random.choice([1, 1, 1, 2])
-    for y in [bottom] * floor + [top] * roof:
-        rule(image, (cells[0][0], y), (cells[-1][1], y), border, dash)
+    for left, right in cells if random.random() < 0.6 else [(cells[0][0], cells[-1][1])]:
+        for y in [bottom] * floor + [top] * roof:
+            rule(image, (left, y), (right, y), border, dash)
     walls = sorted({round(x) for cell in cells for x in cell})
     for index, x in enumerate(walls):
         if index % group == 0 or (index == len(walls) - 1 and roof):
@@ -60,7 +80,7 @@ def _comb(
                 rule(image, (x, y), (x - lean * length, y + length), thickness, dash or walls_dash)
 
 
-def _outline(random: Random) -> np.ndarray:
+def cell_outline(random: Random) -> np.ndarray:
     """Points round a shape that fills the square from -1 to 1: a box, an oval or a polygon."""
     x, y = np.cos(_AROUND), np.sin(_AROUND)
     kind = random.choices(["box", "rounded", "cut"], [4, 4, 1.3])[0]
@@ -79,7 +99,11 @@ def _outlines(
     random: Random, canvas: Canvas, cells: Sequence[Span], bottom: float, height: float, size: float
 ) -> None:
     """A shape round each character, of which only some parts may be printed."""
-    image, thickness, outline = canvas.layer(FRAME), thickness_of(random, size), _outline(random)
+    image, thickness, outline = (
+        canvas.layer(FRAME),
+        thickness_of(random, size),
+        cell_outline(random),
+    )
     (x, y), reach = outline.T, random.uniform(0.3, 0.85)
     printed = {
         "whole": np.ones(len(x), bool),
@@ -111,7 +135,7 @@ def _tinted(
     random: Random, canvas: Canvas, cells: Sequence[Span], bottom: float, height: float, size: float
 ) -> None:
     """Grey cells on white, or white cells left in a grey ground."""
-    image, outline = canvas.layer(SHADE), _outline(random)
+    image, outline = canvas.layer(SHADE), cell_outline(random)
     level = INK_LEVEL
     if random.random() < 0.55:
         margin, level = size * random.uniform(0.1, 0.8), 0

@@ -1,6 +1,7 @@
 """Choose a hand or a font, and write characters and words in it."""
 
 import string
+import unicodedata
 from itertools import accumulate
 from random import Random
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from fieldfilter_training._synthesis import punctuation, texts
 from fieldfilter_training._synthesis.allographs import invent_glyph, invent_hand
-from fieldfilter_training._synthesis.glyphs import Glyph, Hand
+from fieldfilter_training._synthesis.glyphs import Glyph, Hand, upright_digit
 from fieldfilter_training._synthesis.material import Material
 from fieldfilter_training._synthesis.placing import place
 from fieldfilter_training._synthesis.runs import Run, Style
@@ -18,7 +19,7 @@ _TRACED_FONT_WEIGHT = 2.0
 _NUMBERS_WEIGHT = 0.7  # registers' hands are few and old
 _INVENTED, _INVENTED_BRACKETS = 0.34, 0.5  # shares of the hands
 _CROWDED = 0.12
-_SMALL_ZEROS = 0.3  # of the hands
+_SMALL_ZEROS, _ZEROS_AS_LETTERS = 0.3, 0.3  # of the hands, and of their zeros
 _LIKE_DIGITS = "ooolgqsbaaaeeiu"  # first letters that could be taken for a number's last digit
 _JOINED_ZEROS, _SLASHED_ZEROS, _TAPERING = 0.25, 0.05, 0.2  # of the hands
 _DOT_MATRIX, _INVENTED_MARKS = 0.15, 0.75  # of print, and of a pen's punctuation
@@ -140,9 +141,7 @@ class Lettering:
             run.strikes.append(np.array([[0.1, -1.1], [0.4, -0.85]]) * scale)
         elif text in texts.ORDINALS and random.random() < 0.6:
             size, lift = random.uniform(0.55, 0.9), random.uniform(0.3, 0.65)
-            run.placed = [
-                one._replace(scale_y=size * one.scale_y, drop=one.drop - lift) for one in run.placed
-            ]
+            run.scale(1, size, lift)
         return run
 
     def _word_like_a_digit(self, random: Random, style: Style) -> Run:
@@ -160,6 +159,11 @@ class Lettering:
             return punctuation.pen_mark(random, text, style.comma)
         if text in "()" and not style.printed and random.random() < _INVENTED_BRACKETS:
             return invent_glyph(random, text)
+        if text == "0" and style.zero < 1 and random.random() < _ZEROS_AS_LETTERS:
+            return upright_digit(self._character(random, style, "o"))._replace(text=text)
+        letter, *accents = unicodedata.normalize("NFD", text)
+        if accents and text not in self._material.fonts[0].characters:
+            return punctuation.accented(random, self._character(random, style, letter))
         own, spare = (
             (style.digits, style.spare_digits)
             if text.isdecimal()

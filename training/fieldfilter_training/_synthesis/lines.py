@@ -100,8 +100,7 @@ def draw_line(
         draw_run(random, canvas, one.run, origin, one.size, tip, slope)
         draw_strikes(random, canvas, one.run.strikes, origin, one.size, len(tip), slope)
     if run.cells:
-        cells = [(left + size * a, left + size * b) for a, b in run.cells]
-        frames.draw_cells(random, canvas, cells, baseline, size)
+        frames.draw_cells(random, canvas, run, left, baseline, size)
     # Words are framed and marked too, or a frame would be a sign of digits.
     start, end = random.choice(run.numbers or [(0, min(run.end, 6))])
     span = left + size * start, left + size * end

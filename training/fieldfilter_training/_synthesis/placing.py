@@ -27,6 +27,7 @@ def place(
         glyph = slashed(random, glyph)
     if style.printed:
         gap += 0.12 * (text == "1")  # figures share one width
+        stretch *= random.choice([1, 1, random.uniform(1, 1.8)]) if text == "-" else 1  # a minus
     elif text == "0" and (style.zero < 1 or random.random() < 0.1):
         small = style.zero if style.zero < 1 else random.uniform(0.55, 0.9)
         small = small**0.4 if style.slashed or not run.placed else small

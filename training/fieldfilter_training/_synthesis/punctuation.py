@@ -54,8 +54,20 @@ def slashed(random: Random, zero: Glyph) -> Glyph:
     over, inset = random.uniform(-0.08, 0.2), random.uniform(-0.12, 0.12)
     left, right = (left + inset, right - inset)[:: random.choice([1, 1, 1, 1, -1])]
     slash = stroke((right, top - over), (left, bottom + over), random.gauss(0, 0.1))
-    darkness = zero.darkness
+    return _with_stroke(zero, slash)
+
+
+def accented(random: Random, letter: Glyph) -> Glyph:
+    """It keeps its text, since the alphabet has no accents."""
+    middle, top = letter.width / 2, letter.points[:, 1].min() - random.uniform(0.1, 0.25)
+    end = middle + 0.15, top - random.uniform(0, 0.2)
+    return _with_stroke(letter, stroke((middle - 0.15, top), end, random.gauss(0, 0.7)))
+
+
+def _with_stroke(glyph: Glyph, points: np.ndarray) -> Glyph:
+    darkness = glyph.darkness
     if darkness is not None:  # scanned ink is not drawn with a nib, so it needs its own width
-        slash = np.vstack([np.add(slash, (shift / RESOLUTION, 0)) for shift in range(-2, 3)])
-        darkness = np.append(darkness, np.full(len(slash), darkness.max()))
-    return zero._replace(points=np.vstack([zero.points, slash]), darkness=darkness, in_order=False)
+        points = np.vstack([np.add(points, (shift / RESOLUTION, 0)) for shift in range(-2, 3)])
+        darkness = np.append(darkness, np.full(len(points), darkness.max()))
+    points = np.vstack([glyph.points, points])
+    return glyph._replace(points=points, darkness=darkness, in_order=False)

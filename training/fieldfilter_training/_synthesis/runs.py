@@ -55,7 +55,25 @@ class Run:
     numbers: list[tuple[float, float]] = field(default_factory=list)  # left and right
     cells: list[tuple[float, float]] = field(default_factory=list)  # of a form's comb or boxes
     strikes: list[np.ndarray] = field(default_factory=list)  # paths of a pen over the glyphs
+    marks: list[tuple[float, str]] = field(default_factory=list)  # printed between its cells
     end: float = 0.0
+
+    def imply(self, text: str) -> None:
+        """Add to the text a mark that the writer did not write, such as the point before cents."""
+        self.text += text
+        if text.strip():
+            self.placed.append(PlacedGlyph(Glyph(text, np.zeros((0, 2)), 0), self.end, 1, 1, 0))
+
+    def scale(self, x: float, y: float = 1, lift: float = 0) -> None:
+        self.placed = [
+            one._replace(
+                left=one.left * x, scale_x=one.scale_x * x,
+                scale_y=one.scale_y * y, drop=one.drop * y - lift,
+            )
+            for one in self.placed
+        ]  # fmt: skip
+        self.strikes = [path * (x, y) - (0, lift) for path in self.strikes]
+        self.end *= x
 
     def append(self, other: "Run", gap: float, separator: str = " ") -> None:
         shift = self.end + gap if self.placed else 0.0
@@ -64,4 +82,5 @@ class Run:
         self.numbers += [(left + shift, right + shift) for left, right in other.numbers]
         self.cells += [(left + shift, right + shift) for left, right in other.cells]
         self.strikes += [np.add(path, (shift, 0)) for path in other.strikes]
+        self.marks += [(x + shift, mark) for x, mark in other.marks]
         self.end = shift + other.end

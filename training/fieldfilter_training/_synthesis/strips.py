@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fieldfilter._pool.recognizer import without_ghosts
+from fieldfilter._pool.zone_reader import STRUCK
 from fieldfilter._segment.paper import INK_LEVEL
 from fieldfilter_training._synthesis import clutter, corrections
 from fieldfilter_training._synthesis.augmentation import scan
@@ -26,16 +27,17 @@ from fieldfilter_training._synthesis.lines import (
     write_into,
 )
 from fieldfilter_training._synthesis.sheets import SHEET_HEIGHT, Places, Sheet, warp
-from fieldfilter_training._synthesis.texts import ALPHABET, SEPARATORS, WORD, transcribe
+from fieldfilter_training._synthesis.texts import ALPHABET, SEPARATORS, transcribe
 from fieldfilter_training._synthesis.writing import LineSynthesizer
 
 HEIGHT, DIGIT_HEIGHT, STRIDE = 32, 20, 4
-_WIDTHS = 128, 256, 192, 384, 160, 256  # wide ones, or long numbers would be rare
+WIDTHS = 128, 256, 192, 384, 160, 256  # wide ones, or long numbers would be rare
 _COLUMNS = 3840  # in a batch
 _FINER = 2  # a strip is drawn at this many times its size
 _MOST_REAL_NUMBERS, _MOST_VIEWS = 0.2, 12  # a number that is seen more often is learnt by heart
-_REAL_WORDS, _PRINTED = 0.19, 0.18
+_REAL_WORDS, _PRINTED = 0.19, 0.24
 _ILL_PLACED, _ON_A_PATTERN, _CUT_OFF, _STRUCK = 0.13, 0.13, 0.05, 0.04
+_WELL_SCANNED = 0.3
 _WRITTEN_INTO = 0.85  # of the strips of real words
 _FRAME = _FINER * STRIDE
 _EDGE_FRAMES, _LONGEST_UNGROUPED = 2, 4
@@ -57,7 +59,7 @@ class Strips:
     ) -> None:
         self._numbers = Places(sheets, [sheet.numbers for sheet in sheets])
         self._outliers = Places(sheets, [sheet.outliers for sheet in sheets])
-        strips = steps * _COLUMNS / np.mean(_WIDTHS)
+        strips = steps * _COLUMNS / np.mean(WIDTHS)
         self._real_numbers = min(_MOST_REAL_NUMBERS, _MOST_VIEWS * len(self._numbers) / strips)
         self._real_words = _REAL_WORDS if sheets else 0
         self._synthesizer, self._seed = synthesizer, seed
@@ -65,7 +67,7 @@ class Strips:
     def batch(self, step: int) -> list[Strip]:
         """It depends on nothing but the step, so that training can resume."""
         random = Random(f"{self._seed}/{step}")
-        width = _WIDTHS[step % len(_WIDTHS)]
+        width = WIDTHS[step % len(WIDTHS)]
         strips = []
         for _ in range(_COLUMNS // width):
             size = _FINER * DIGIT_HEIGHT * min(random.lognormvariate(-0.04, 0.13), 1.25)
@@ -103,12 +105,12 @@ class Strips:
             for layer in canvas.layers.values():
                 layer[cut] = 0
 
-        frames, handwritten = _unknown_frames(canvas)
+        frames, handwritten = unknown_frames(canvas)
         for one in drawn:
-            _label_frames(one, frames, handwritten)
+            label_frames(one, frames, handwritten)
         text = transcribe(" ".join(one.run.text for one in drawn))
-        image = _scanned(random, canvas, gently=False)
-        return Strip(image, text, (0, len(frames)), frames, handwritten, True, _no_marks(frames))
+        image = _scanned(random, canvas, gently=random.random() < _WELL_SCANNED)
+        return Strip(image, text, (0, len(frames)), frames, handwritten, True, no_marks(frames))
 
     def _real(self, random: Random, canvas: Canvas, on_a_number: bool) -> Strip:
         """Only one number's frames have a text. Most of the others are known to be no digit."""
@@ -130,7 +132,7 @@ class Strips:
             first, last = np.clip(np.array(span) / _FRAME + (-0.5, 1.5), 0, width // _FRAME)
             return int(first), int(last)
 
-        frames, handwritten = _unknown_frames(canvas)
+        frames, handwritten = unknown_frames(canvas)
         for left, top, right, bottom in sheet.doubtful:
             if top - tall < y + sheet.slope * (left - x) < bottom + tall:
                 frames[slice(*frames_of(columns(left, right)))] = NO_TARGET
@@ -143,13 +145,13 @@ class Strips:
             )
             span = drawn.left, drawn.left + drawn.run.end * size
             text, marks = transcribe(drawn.run.text), " "
-            _label_frames(drawn, frames, handwritten)
+            label_frames(drawn, frames, handwritten)
         if on_a_number and len(text) > 2 and random.random() < _STRUCK:
             paths = corrections.strikes(random, 0, (span[1] - span[0]) / size)
             draw_strikes(
                 random, canvas, paths, (span[0], (height + size) / 2), size, round(size / 12)
             )
-            text = WORD
+            text = STRUCK
         if random.random() < 0.25:
             clutter.draw_paper(random, canvas, (height + size) / 2, 1.8 * size, 0)
         elif random.random() < _ON_A_PATTERN / 2:
@@ -160,7 +162,7 @@ class Strips:
         handwritten[slice(*own)] = 1
         image = _scanned(random, canvas, gently=True)
         # What stands beside a number is not known, and a long keyed value has lost its separators.
-        unspelled = _no_marks(frames)
+        unspelled = no_marks(frames)
         unspelled[[ALPHABET.index(mark) for mark in marks]] = True
         if not on_a_number or len(text) <= _LONGEST_UNGROUPED:
             unspelled[:, own[0] + _EDGE_FRAMES : max(own[1] - _EDGE_FRAMES, 0)] = False
@@ -173,16 +175,16 @@ def _scanned(random: Random, canvas: Canvas, gently: bool) -> np.ndarray:
     return image
 
 
-def _no_marks(frames: np.ndarray) -> np.ndarray:
+def no_marks(frames: np.ndarray) -> np.ndarray:
     return np.zeros((len(ALPHABET), len(frames)), bool)
 
 
-def _unknown_frames(canvas: Canvas) -> tuple[np.ndarray, np.ndarray]:
+def unknown_frames(canvas: Canvas) -> tuple[np.ndarray, np.ndarray]:
     count = canvas.shape[1] // _FRAME
     return np.full(count, NOT_DIGIT), np.full(count, -1)
 
 
-def _label_frames(drawn: Drawn, frames: np.ndarray, handwritten: np.ndarray) -> None:
+def label_frames(drawn: Drawn, frames: np.ndarray, handwritten: np.ndarray) -> None:
     run, left, size = drawn
 
     def frame_at(x: float) -> float:

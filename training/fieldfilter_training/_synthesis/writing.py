@@ -1,11 +1,11 @@
 """Write numbers, freely or in cells, in one hand or font."""
 
-import re
 import string
+from functools import partial
 from math import inf
 from random import Random
 
-from fieldfilter_training._synthesis import corrections, punctuation, texts
+from fieldfilter_training._synthesis import boxes, corrections, punctuation, texts
 from fieldfilter_training._synthesis.glyphs import Glyph
 from fieldfilter_training._synthesis.lettering import Lettering
 from fieldfilter_training._synthesis.placing import place
@@ -28,16 +28,29 @@ class LineSynthesizer(Lettering):
         return run
 
     def number(self, random: Random, style: Style, room: float = inf) -> Run:
-        run, format_, at = Run(style), _format_within(random, style, room), 0
-        loose = 0 if style.printed else random.expovariate(9)  # extra room round separators
-        last, gap = "", 0.0
+        """A number of any kind that may fit in `room`, with what often stands against one."""
+        format_ = _format_within(random, style, room)
         if format_[0] in texts.ANY_DIGIT + "12" and random.random() < _IN_BRACKETS:
             format_ = f"({format_})"
+        run = Run(style)
         if style.printed and random.random() < _AFTER_A_SYMBOL:
             place(random, run, random.choice(self._material.symbols), 0)
-            gap = random.uniform(0.05, 0.5)
+        run.append(self.written(random, style, format_), random.uniform(0.05, 0.5), "")
+        run.numbers.append((0, run.end))
+        ending = random.random()
+        if ending > 1 - _STRUCK and run.end > 1.5:
+            corrections.strike_out(random, run)
+        elif format_[-1] not in punctuation.MARKS:
+            self._follow(random, run, ending)
+        return run
+
+    def written(self, random: Random, style: Style, format_: str) -> Run:
+        """A value of `format_`, as `texts` makes them, and nothing else."""
+        format_, _, cents = format_.partition(texts.RAISED)
+        run, at, last, gap = Run(style), 0, "", 0.0
+        loose = 0 if style.printed else random.expovariate(9)  # extra room round separators
         wrong = random.randrange(len(format_)) if random.random() < _SCRIBBLED else -1
-        closing = len(format_.rstrip(punctuation.MARKS))
+        closing, cased = len(format_.rstrip(punctuation.MARKS)), texts.in_any_case(random, format_)
         while at < len(format_):
             if at == wrong and last.isdecimal() and not style.printed:
                 self._scribbled_digit(random, run)
@@ -48,19 +61,27 @@ class LineSynthesizer(Lettering):
             if at >= closing and not style.printed:
                 glyph = punctuation.pen_mark(random, format_[at], style.comma, closing=True)
                 gap = random.uniform(-0.35, -0.05) if random.random() < _CLOSED_UP else gap
+            elif cased[at] != format_[at]:
+                glyph = self._character(random, style, cased[at])
             else:
                 glyph = self._next(random, style, format_, at, digits, last)
             if not gap and not (glyph.text[0].isalnum() and last.isalnum()):
                 gap = max(style.spacing, 0.05) + loose * random.random() * 2
             place(random, run, glyph, gap or self._gap(random, style))
             last, gap, at = glyph.text[-1], 0.0, at + len(glyph.text)
-        run.numbers.append((0, run.end))
-        ending = random.random()
-        if ending > 1 - _STRUCK and run.end > 1.5:
-            corrections.strike_out(random, run)
-        elif closing == len(format_):
-            self._follow(random, run, ending)
+        if cents:
+            self._raise(random, run, self.written(random, style, cents[:2]))
+        if rest := cents[2:].strip():
+            run.append(self.written(random, style, rest), 0.3, " " * (cents[2] == " "))
         return run
+
+    def _raise(self, random: Random, run: Run, cents: Run) -> None:
+        if random.random() < 0.4:
+            cents.strikes.append(punctuation.stroke((-0.1, 0.25), (cents.end + 0.1, 0.22)))
+        size = random.uniform(0.45, 0.68)
+        cents.scale(size * random.uniform(1, 1.2), size, random.uniform(0.95, 1.3) - size)
+        run.imply(".")
+        run.append(cents, random.uniform(0.08, 0.4), "")
 
     def _follow(self, random: Random, run: Run, ending: float) -> None:
         """Perhaps a stop, a currency or a word that crowds it. `ending` is uniform from 0 to 1."""
@@ -84,35 +105,7 @@ class LineSynthesizer(Lettering):
         return run
 
     def boxed_number(self, random: Random, style: Style, room: float = inf) -> Run:
-        """One character to a cell, as on a form. Cells may stay empty at the end."""
-        run, format_ = Run(style), texts.number_format(random)
-        format_ = texts.date_format(random, "") if random.random() < 0.2 else format_
-        pitch = random.triangular(0.8, 2.1, 1.2)
-        most = int(min(11, room / pitch / 1.15))
-        format_ = re.sub("[^0-9an]", "", format_)[:most].ljust(3, texts.ANY_DIGIT)
-        stray = pitch * random.triangular(0, 0.2, 0.05)
-        apart = random.choice([0, 0, random.uniform(0.08, 0.4)])
-        group = random.choice([2, 2, 3, 4])
-        between = random.choice([0, 0, 0, random.uniform(0.2, 0.7)])
-        overflow = random.choice([1, 1.1, 1.35])
-        unused = random.choice([0, 0, 0, 1, 2, 3])
-        first = random.choice([0, unused])
-        crossed = not style.printed and random.random() < 0.35
-        for cell in range(len(format_) + unused):
-            left, at = cell * (pitch + apart) + cell // group * between, cell - first
-            run.cells.append((left, left + pitch))
-            if not 0 <= at < len(format_):
-                run.strikes += corrections.cross(random, left, left + pitch) if crossed else []
-            else:
-                place(random, run, self._next(random, style, format_, at, 1, ""), 0)
-                one = run.placed[-1]
-                scale = min(one.scale_x * overflow, overflow * pitch / max(one.glyph.width, 0.1))
-                off = random.gauss(0, stray)
-                centred = left + (pitch - scale * one.glyph.width) / 2 + off
-                run.placed[-1] = one._replace(left=centred, scale_x=scale)
-        run.numbers.append((run.placed[0].left, run.placed[-1].right))
-        run.end = run.cells[-1][1]
-        return run
+        return boxes.fill(random, style, partial(self.written, random, style), room)
 
     def _scribbled_digit(self, random: Random, run: Run) -> None:
         buried = self._character(random, run.style, random.choice(string.digits))._replace(text="")
