@@ -58,17 +58,14 @@ def sampled(ratings: Sequence[Rating]) -> tuple[list[Rating], np.ndarray, np.nda
 def problem_of(ratings: Sequence[Rating], members: int) -> ThresholdProblem:
     """What the thresholds of the first so many members would decide on."""
     names, (sample, groups, weights) = names_of(ratings), sampled(ratings)
-    parts = [np.empty(0, OUTCOME)]
-    for rating, group, weight in zip(sample, groups, weights, strict=True):
-        columns, previous = _columns(rating, names), None
-        for member, judged in enumerate(map(rating.read_by, range(members))):
-            if judged is not previous:
-                rows = [(0, group, weight, *row) for row in _outcomes(judged, columns)]
-                outcomes, previous = np.array(rows, OUTCOME), judged
-            parts.append(outcomes.copy())
-            parts[-1]["member"] = member
+    rows = [
+        (member, group, weight, *outcome)
+        for rating, group, weight in zip(sample, groups, weights, strict=True)
+        for member in range(members)
+        for outcome in _outcomes(rating.read_by(member), _columns(rating, names))
+    ]
     work = np.sum([rating.costs[:members, WORK] for rating in ratings], axis=0)
-    return ThresholdProblem(np.concatenate(parts), names, work, np.bincount(groups, weights))
+    return ThresholdProblem(np.array(rows, OUTCOME), names, work, np.bincount(groups, weights))
 
 
 def _columns(rating: Rating, names: list[str]) -> dict[str, int]:
