@@ -42,4 +42,8 @@ def _date_fault(text: str, rule: CompiledRule) -> str | None:
     remedy = "save the column as year-month-day, such as 2016-01-25"
     if rule.fits_loosely(_DAY_AND_MONTH.sub(r"\3\2\1", text)):
         return f"{text!r} has its day and month in another order than the field's country; {remedy}"
-    return f"{text!r} is no date that the field knows; {remedy}" if _SHOWN_DATE.fullmatch(text) else None
+    return (
+        f"{text!r} is no date that the field knows; {remedy}"
+        if _SHOWN_DATE.fullmatch(text)
+        else None
+    )

@@ -67,13 +67,20 @@ def judge(
     The surest has the first claim to a true field, so a judgement holds at any threshold.
     `rules` say how values are compared, and `numbers`, all the page's labels, where those do not
     say what is written. With `once`, as in a document, a value that recurs counts once.
+    A count of 0 and an empty one stand for each other, and then count neither way.
 
     >>> judge([Field("zip", "70 472"), Field("zip", "70473")], [TrueField("zip", "70472")])
     Judgement(right=[True, False], missed=[])
     """
+    named = {column_key(rule.name): rule for rule in rules}
 
     def key(field: Field | TrueField) -> tuple[str, str]:
-        return column_key(field.name), normalise(field.name, field.value, rules)
+        return column_key(field.name), _normalise(field.value, named.get(column_key(field.name)))
+
+    def is_nil(field: Field | TrueField, other_side: Sequence[Field | TrueField]) -> bool:
+        name, value = key(field)
+        is_zero = value == "0" and name in named and named[name].rule.kind == "count"
+        return is_zero and all(column_key(other.name) != name for other in other_side)
 
     unclaimed = defaultdict(list)
     for place, wanted in enumerate(true):
@@ -91,9 +98,9 @@ def judge(
             unclaimed[found_key].remove(claim)
             if field.accepted:
                 del missed[claim]
-        elif not _labels_are_silent(field, numbers):
+        elif not (_labels_are_silent(field, numbers) or is_nil(field, true)):
             right[index] = False
-    return Judgement(right, list(missed.values()))
+    return Judgement(right, [wanted for wanted in missed.values() if not is_nil(wanted, found)])
 
 
 def _is_at(field: Field, true: TrueField) -> bool:
@@ -111,15 +118,15 @@ def _labels_are_silent(field: Field, numbers: Sequence[Number]) -> bool:
     return bool(_THOUSANDS.fullmatch(written)) and strip_separators(written) == value
 
 
-def normalise(name: str, value: str, rules: Iterable[CompiledRule]) -> str:
+def _normalise(value: str, rule: CompiledRule | None) -> str:
     """A value as its field compares it, or without its separators if the field has no rule."""
-    rule = next((rule for rule in rules if column_key(rule.name) == column_key(name)), None)
     return rule.normalise(value) if rule else strip_separators(value).upper()
 
 
 def true_fields(keyed: Iterable[tuple[str, str]], rules: Sequence[CompiledRule]) -> list[TrueField]:
     """From pairs of a field's name and a value as it was keyed."""
-    return [TrueField(name, normalise(name, value, rules)) for name, value in keyed]
+    named = {column_key(rule.name): rule for rule in rules}
+    return [TrueField(name, _normalise(text, named.get(column_key(name)))) for name, text in keyed]
 
 
 def read_truth(

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fieldfilter import Field
+from fieldfilter import Field, FieldRule
 from fieldfilter._evaluate.truth import TrueField, judge, labelled_items
 from fieldfilter._io.datasets.coco import LabelledPage
 from fieldfilter._io.datasets.numbers import Number
@@ -41,6 +41,17 @@ def test_a_doubtful_value_is_right_and_yet_missed():
 )
 def test_where_the_labels_do_not_say(numbers, right):
     assert judge([Field("n", "1200", HERE)], [], numbers=numbers).right == [right]
+
+
+@pytest.mark.parametrize(
+    ("read", "keyed", "right", "missed"),
+    [("0", "", [None], 0), ("", "00", [], 0), ("0", "0", [True], 0), ("0", "5", [False], 1),
+     ("5", "0", [False], 1), ("5", "", [False], 0)],
+)  # fmt: skip
+def test_a_count_of_0_and_an_empty_one_stand_for_each_other(read, keyed, right, missed):
+    found, true = [Field("n", read)] * bool(read), [TrueField("n", keyed)] * bool(keyed)
+    judgement = judge(found, true, parse_fields([FieldRule("n", kind="count")]))
+    assert (judgement.right, len(judgement.missed)) == (right, missed)
 
 
 values, boxes = st.sampled_from(["1", "2", "3"]), st.sampled_from([None, HERE, THERE])
