@@ -88,9 +88,7 @@ def polls():
         [cpu_seconds(way, scan)[0] for way in ways] for scan in scans(DATA / "polls/val")[::2]
     ]
     ours, theirs = map(sum, zip(*seconds[1:], strict=True))
-    print(
-        f"A poll sheet: 1/{theirs / ours:.1f} of whole-page RapidOCR ({ours / len(seconds[1:]):.3f} s)"
-    )
+    print(f"A poll sheet: 1/{theirs / ours:.1f} of whole-page RapidOCR")
 
 
 def loading():

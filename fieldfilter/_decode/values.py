@@ -85,6 +85,8 @@ def field_of(
 ) -> Field:
     """The first of `ranked`, with the next as its alternatives. No threshold is applied."""
     (confidence, best), *rivals = ranked
+    if best.ambiguity > LIKELY:
+        objection = Objection("ambiguous_value")
     # A currency's sign counts whichever pass saw it.
     likely = [
         span.match for span in best.spans if span.probability >= _SEEN * best.span.probability
