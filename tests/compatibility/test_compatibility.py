@@ -229,8 +229,9 @@ def test_a_stored_review_table_gives_its_flagged_rows(name):
 
 
 def test_the_table_keeps_its_columns(cli, tmp_path):
-    config, table = STORED_2 / "fieldfilter.toml", tmp_path / "review.csv"
-    cli("extract", LETTER, "--config", config, "--table", table)
+    table = tmp_path / "review.csv"
+    fields = (rf"--field={name}=\d{{5}}" for name in ("customer", "postcode", "phone"))
+    cli("extract", LETTER, *fields, "--table", table)
     now, then = (p.read_text("utf-8-sig").split("\n")[0] for p in (table, STORED_2 / "review.csv"))
     assert set(now.split(",")) > set(then.split(","))
 
