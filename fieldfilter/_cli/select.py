@@ -53,6 +53,10 @@ def run(options: Namespace) -> int:
         for error in errors:
             complain(error)
         selection = select(ratings, pool, policy, thresholds, errors)
+        if selection.failure:  # nothing is written, so the figures are of the thresholds that stay
+            kept = select(ratings, pool, Policy(metric="f1"), pipeline.thresholds, errors)
+            more = selection.more_documents
+            selection = replace(kept, failure=selection.failure, more_documents=more)
     try:
         if selection and selection.failure:
             raise selection.failure

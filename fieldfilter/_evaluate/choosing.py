@@ -21,7 +21,7 @@ from fieldfilter._pool.pool import Pool
 
 @dataclass(frozen=True)
 class Selection:
-    """With a `failure`, the member is the best by F1, and the thresholds stay as they were."""
+    """With a `failure`, the member is the best by F1, and no threshold is lowered."""
 
     member: str
     reason: str
@@ -43,7 +43,8 @@ def select(
 ) -> Selection:
     """The ratings' members begin with the pool's. `errors` are about what could not be rated.
 
-    `thresholds` are those in force, and stand wherever the policy chooses none.
+    `thresholds` are those in force, and stand wherever the policy chooses none. Under
+    `max_error`, a field that has none gets the untested one.
     """
     max_error, failure, more = policy.max_error, None, None
     if max_error:

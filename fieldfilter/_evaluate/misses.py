@@ -9,7 +9,7 @@ from fieldfilter._rules.format import strip_separators
 STAGES = NO_INK, REJECTED, SPLIT_OR_MERGED, MISREAD, REFUSED = (
     "no_ink", "rejected", "split_or_merged", "misread", "refused_by_syntax",
 )  # fmt: skip
-_MOSTLY = 0.5
+_MIN_OVERLAP = 0.5
 _DIGIT_HEIGHT = 0.45  # of the field's; shorter ink is a dot, a dash or a speck
 _TWO_LINES = 2.2  # a region so many times the field's height spans lines
 
@@ -25,9 +25,9 @@ def where_lost(field: TrueField, page: ReadPage, pipeline: Pipeline) -> str:
     low = np.maximum(boxes[:, :2], [x, y])
     high = np.minimum(boxes[:, :2] + boxes[:, 2:], [x + width, y + height])
     across, down = (high - low).clip(0).T
-    inside = across * down >= _MOSTLY * boxes[:, 2:].prod(axis=1)
+    inside = across * down >= _MIN_OVERLAP * boxes[:, 2:].prod(axis=1)
     is_digit = (down >= _DIGIT_HEIGHT * height) & (
-        inside | (across >= _MOSTLY * min(width, height))
+        inside | (across >= _MIN_OVERLAP * min(width, height))
     )
     if not is_digit.any():
         return NO_INK

@@ -105,3 +105,13 @@ def test_a_config_chooses_no_thresholds_on_a_table_without_an_audit(reviewed, tm
     (tmp_path / "f.toml").write_text((tmp_path / "f.toml").read_text() + context)
     with pytest.raises(FieldFilterError, match="no bound is stated"):
         FieldFilter.from_config(tmp_path / "f.toml", pipeline=read)
+
+
+def test_where_nothing_is_written_the_figures_are_of_the_thresholds_that_stay(
+    reviewed, select, tmp_path
+):
+    reviewed(4)
+    (tmp_path / "f.toml").write_text('pool = "pool"\n[fields.zip]\n')
+    status, output, _ = select("--max-error", 0.001, "--json")
+    seen = json.loads(output)["acceptance"]
+    assert (status, seen["fields"]["zip"]["min_confidence"], seen["error_seen"]) == (1, 0.9, 0.1)
