@@ -4,11 +4,10 @@ import re
 
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._io.tables import plain
-from fieldfilter._rules.cells import as_typed, damage
+from fieldfilter._rules.cells import AS_ISO, as_typed, damage
 from fieldfilter._rules.compiled import CompiledRule
 
 _ABSENT = "", "-", "n/a", "na", "#n/a", "null", "none", "nan"
-_DAY_AND_MONTH = re.compile(r"^(\d\d?)(\W+)(\d\d?)\b")
 _SHOWN_DATE = re.compile(r"\d{5}|(?=.*\d).*[^\W\d]{3}.*")  # as a day's number, or a month's name
 
 
@@ -30,20 +29,9 @@ def cell_values(cell: str, rule: CompiledRule | None) -> list[str]:
 
 def _value(text: str, rule: CompiledRule | None) -> str:
     """The value as it was keyed, before a spreadsheet took it for a number."""
-    if fault := (_date_fault(text, rule) or rule.fault(text)) if rule else damage(text, None):
+    is_no_date = rule and rule.rule.kind == "date" and not rule.fits_loosely(text)
+    if is_no_date and _SHOWN_DATE.fullmatch(text):
+        raise FieldFilterError(f"{text!r} is no date that the field knows; {AS_ISO}")
+    if fault := rule.fault(text) if rule else damage(text, None):
         raise FieldFilterError(fault)
     return as_typed(text, rule.format if rule else None)
-
-
-def _date_fault(text: str, rule: CompiledRule) -> str | None:
-    """One date in another order shows that those which do fit may be other days than they seem."""
-    if rule.rule.kind != "date" or rule.fits_loosely(text):
-        return None
-    remedy = "save the column as year-month-day, such as 2016-01-25"
-    if rule.fits_loosely(_DAY_AND_MONTH.sub(r"\3\2\1", text)):
-        return f"{text!r} has its day and month in another order than the field's country; {remedy}"
-    return (
-        f"{text!r} is no date that the field knows; {remedy}"
-        if _SHOWN_DATE.fullmatch(text)
-        else None
-    )

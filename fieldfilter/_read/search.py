@@ -139,7 +139,7 @@ def _search_line(lattice: Lattice, speller: Speller, floor: float) -> list[Span]
             if (probability := (closed + running) * share) >= floor / 10:
                 known = found.setdefault((written, left), [0.0, right, prefix])
                 known[:2] = known[0] + probability, right
-        begun = [(p, new, root[new]) for p, new in starts if p >= floor and root[new] is not None]
+        begun = [(p, c, first) for p, c in starts if p >= floor and (first := root[c]) is not None]
         if beam or begun:
             beam = _advance(beam, frame, floor, begun)
     return [

@@ -8,11 +8,13 @@ from fieldfilter._rules.amounts import Amount
 from fieldfilter._rules.format import Format, strip_separators
 
 AS_TEXT = "format the column as text"
+AS_ISO = "save the column as year-month-day, such as 2016-01-25"
 MAX_KEYED_ZEROS = 3  # an operator may key any number; one that is far too short is just wrong
 _MAX_ZEROS = 11
 SHOWN_NUMBER = re.compile(r"\d{1,3}([,'’]\d{3})+(\.00?)?|\d+[.,]00?")
 _EXPONENT = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 _DATE_CELL = re.compile(r"(\d{4}-\d\d-\d\d) 00:00:00")
+_DAY_AND_MONTH = re.compile(r"^(\d\d?)(\W+)(\d\d?)\b")
 _ERROR = re.compile(r"#(REF!|VALUE!|NAME\?|DIV/0!|NUM!|#+)")
 
 
@@ -27,7 +29,7 @@ def as_typed(cell: str, format: Format | None) -> str:
         text = NumberCell(re.sub(r"\.0+$", "", text))
     elif SHOWN_NUMBER.fullmatch(text):
         text = re.sub(r"[.,]00?$|[,'’]", "", text)
-    if format and format.kind == "phone" and not format.value_of(text):
+    if format and format.kind in ("phone", "pattern") and not format.value_of(text):
         lost_plus = format.value_of("+" + text) and not format.value_of("0" + text)
         return "+" + text if lost_plus else text
     return text
@@ -50,6 +52,9 @@ def damage(text: str, format: Format | None, max_zeros: int = _MAX_ZEROS) -> str
         return None
     if format and (match := format.read(text)) and match.ambiguous:
         return f"{text!r} may be {match.value} or another value; write it without groups"
+    # One date in another order shows that those which do fit may be other days than they seem.
+    if format and format.kind == "date" and format.value_of(_DAY_AND_MONTH.sub(r"\3\2\1", text)):
+        return f"{text!r} has its day and month in another order than the field's country; {AS_ISO}"
     if day := _DATE_CELL.fullmatch(text):
         return f"a spreadsheet has made the date {day[1]} of it; {AS_TEXT}"
     if text.startswith("="):

@@ -37,7 +37,7 @@ class Number(NamedTuple):
 
 
 def notation_of(countries: Sequence[str]) -> Notation:
-    decimal_marks, group_marks, sizes = set(), set(), set()
+    decimal_marks, group_marks, sizes = set[str](), set[str](), set[int]()
     for locale in (locale for country in countries for locale in locales(country)):
         marks = locale.number_symbols["latn"]
         decimal_marks.add(marks.get("currencyDecimal", marks["decimal"]))
