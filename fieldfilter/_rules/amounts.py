@@ -52,7 +52,8 @@ class Amount(RegularFormat):
             rf"(?:(?P<unit>{signs})(?P<stop>(?<![$€£])\.)? ?(?:{minus}|{opening})?)?"
             rf"(?:(?P<number>{number})(?P<apart>{_CENTS})?|[.,](?P<cents>\d\d?))"
             rf"(?: ?(?P<close>{_CLOSE})|(?P<dash> ?{DASH}))?"
-            rf"(?: ?{unit})?(?: ?(?P<shut>\))(?: ?{unit})?)?(?: ?(?:{credit}(?:EDIT)?|DR|(?P<close>ONLY)))?"
+            rf"(?: ?{unit})?(?: ?(?P<shut>\))(?: ?{unit})?)?"
+            rf"(?: ?(?:{credit}(?:EDIT)?|DR|(?P<close>ONLY)))?"
         )
 
     def may_end(self, text: str) -> bool:

@@ -129,6 +129,8 @@ def _keys(rows: Iterator[_Row], column: int, format: Format, source: str, unit: 
         keys += filter(None, plain)
         for index in [index for index, key in enumerate(plain) if not key and cells[index]]:
             (number, row), text = batch[index], as_typed(cells[index], format)
+            if format.kind in ("amount", "count") and any(map(_TOTAL.match, row)):
+                continue  # their sum fits the field too
             if not is_fraction(text, format) and (key := format.key_of(text)):
                 keys.append(key)
             elif not text or _is_total(row, text, len(keys)):

@@ -113,6 +113,7 @@ def test_a_mobile_that_lost_its_zero_is_not_from_abroad(tmp_path):
 def test_dates_and_amounts_in_a_list(tmp_path):
     assert load(tmp_path / "a", "12,50\n7,00", kind="amount", countries="DE") == {"12.5", "7"}
     assert load(tmp_path / "a", "1;25.01.2016", kind="date", countries="DE") == {"20160125"}
+    assert load(tmp_path / "a", "Ann;2\nBob;3\nTotal;5", kind="count") == {"2", "3"}
     with pytest.raises(FieldFilterError, match=r"line 2: .* another order"):
         load(tmp_path / "a", "05/04/1961\n01/25/2016", kind="date", countries="GB")
 
