@@ -7,7 +7,7 @@ from random import Random
 from typing import NamedTuple
 
 import cv2
-from fieldfilter_training._synthesis.photos import ScannedZone
+from fieldfilter_training._synthesis.scanned import ScannedZone
 
 from fieldfilter import Character, FieldRule
 from fieldfilter._io.pages.read import as_page

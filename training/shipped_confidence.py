@@ -15,7 +15,7 @@ from pathlib import Path
 from random import Random
 
 import cv2
-from fieldfilter_training._synthesis.photos import scanned_zones
+from fieldfilter_training._synthesis.scanned import scanned_zones
 from joblib import Memory
 from msgspec import structs
 

@@ -65,7 +65,7 @@ def with_second_opinion(line: ZoneLine) -> ZoneLine:
 
 
 def stray_digits(pool: Pool, page: Page, zone: Zone, placement: Placement) -> Box | None:
-    """Round handwritten digits that stand just outside `zone`, and in no other."""
+    """Round digits that the form lacks, which stand just outside `zone`, and in no other."""
     x, y, width, height = _on_form(zone)
     taken = [_on_form(other) for other in placement.zones if other is not zone]
 
@@ -81,7 +81,7 @@ def stray_digits(pool: Pool, page: Page, zone: Zone, placement: Placement) -> Bo
     views = [view_of(page, _moved(zone, box), placement) for box in boxes if is_free(box)]
     for view, frames in zip(views, pool.zone_reader([view.window for view in views]), strict=True):
         digits = frames.probabilities[:, [c.isdigit() for c in pool.zone_reader.alphabet]].sum(1)
-        if (digits * (frames.handwritten > 0)).max() > _SURE_STRAY:
+        if digits.max() > _SURE_STRAY:
             return writing_in(view, frames, digits).box
     return None
 
