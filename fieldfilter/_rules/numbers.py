@@ -45,7 +45,8 @@ def notation_of(countries: Sequence[str]) -> Notation:
         # Where no comma parts the groups, a space will do too.
         group_marks |= {","} if group == "," else {" ", group.strip() or " "}
         sizes.add(min(locale.decimal_formats[None].grouping[1], 3))
-    return Notation(*map(frozenset, (decimal_marks, group_marks, sizes))) if sizes else Notation()
+    found = Notation(frozenset(decimal_marks), frozenset(group_marks), frozenset(sizes))
+    return found if countries else Notation()
 
 
 def parse_number(text: str, notation: Notation, max_decimals: int) -> Number | None:
