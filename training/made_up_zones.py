@@ -26,7 +26,7 @@ from made_up_numbers import COUNTRIES
 
 # Training composes far more words and struck values than forms have, so these count for less.
 _NO_VALUE_WEIGHT = 0.25
-_WRONG_RULE = 0.06  # of the values have a digit more or less than their rule asks for
+_WRONG_RULE = 0.2  # of the values get a rule at random, which they seldom fit
 _CONFIRMED, _UNCONFIRMED = 0.2, 0.08  # of the codes have a check or a list; of those, fail it
 
 
@@ -86,13 +86,14 @@ def _rules_for(random: Random, text: str) -> Iterator[CompiledRule]:
     countries, value = [random.choice(COUNTRIES)], text.replace(STRUCK, "").strip(" -=")
     digits = re.sub(r"\D", "", value)
     length = len(digits) or random.randint(1, 6)
-    rules = [FieldRule("n", rf"\d{{{max(length + random.choice([-1, 1]), 1)}}}")]
+    rules = [FieldRule("n", rf"\d{{{max(length + more, 1)}}}") for more in (-1, 0, 1)]
+    rules.append(FieldRule("n", kind="count"))
     if re.fullmatch(r"[A-Z\d -]*[A-Z][A-Z\d -]*", value) and digits:
         shape = re.sub("[0-9]", r"\\d", re.sub("[A-Z]", "[A-Z]", value))
         rules.append(FieldRule("n", shape))
     if re.fullmatch(r"[\d ]*", value):
-        rules += [FieldRule("n", rf"\d{{{length}}}"), FieldRule("n", rf"\d{{1,{length + 2}}}")]
-        rules += [FieldRule("n", kind="count")] * (3 if length < 4 else 1)
+        rules += [FieldRule("n", rf"\d{{1,{length + 2}}}")]
+        rules += [FieldRule("n", kind="count")] * (2 if length < 4 else 0)
     if length > 4 and value.isdigit() and random.random() < _CONFIRMED:
         rules = [_confirmed(random, value)]
     else:
