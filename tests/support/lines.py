@@ -7,6 +7,7 @@ import numpy as np
 from fieldfilter import Character
 from fieldfilter._decode.letter import choose_fields, rate
 from fieldfilter._decode.zones import rate_zone, zone_reading
+from fieldfilter._documents.verdict import apply_thresholds, is_worth_reporting
 from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.recognizer import Band
 from fieldfilter._read.lattice import absence, from_characters
@@ -51,14 +52,19 @@ def zone_read(fields, *views, pen=True):
     return zone_reading(line, rule, *rate_zone(line, rule, shipped_confidence()))
 
 
-def decoded(fields, *views, pen=True, in_zone=False, above=0.5):
-    """The fields whose confidence is `above` so much."""
+def decoded(fields, *views, pen=True, in_zone=False, above=None):
+    """As `extract` gives them; or all whose confidence is `above` so much, with no threshold."""
     if in_zone:
         found = zone_read(fields, *views, pen=pen).candidates[:1]
     else:
         line = line_of(*views, pen=pen)
         found = choose_fields(line, rate(line, parse_fields(fields), shipped_confidence()))
-    return [field for field in found if field.confidence > above]
+    if above is not None:
+        return [field for field in found if field.confidence > above]
+    stated = ((rule.name, rule.rule.min_confidence) for rule in parse_fields(fields))
+    thresholds = {name: least for name, least in stated if least is not None}
+    found = apply_thresholds(found, thresholds, default=0)
+    return [field for field in found if is_worth_reporting(field, thresholds)]
 
 
 def values(fields, *views, **line):
