@@ -32,6 +32,7 @@ _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _STRICT = b"purl.oclc.org/ooxml"  # its namespace, in which openpyxl finds no sheet
 _ESCAPED = re.compile("_x(00[01][0-9A-F]|005F)_", re.IGNORECASE)  # a control character, or a _
 _LAST_SPACES = re.compile(r" (?<!  ) *+(?=[\r\n]|\Z)")
+_RAISED_CENTS = re.compile("(?<=[0-9])(?=[⁰¹²³⁴-⁹]{2})")
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -61,7 +62,8 @@ def plain(cell: str) -> str:
     """Without what a spreadsheet adds to keep a cell text."""
     if isinstance(cell, NumberCell):
         return cell
-    text = unicodedata.normalize("NFKC", cell).strip()
+    # NFKC would lower raised cents into the digits before them.
+    text = unicodedata.normalize("NFKC", _RAISED_CENTS.sub(".", cell)).strip()
     return re.sub(r'^="(.*)"$', r"\1", text).removeprefix("'")
 
 

@@ -6,27 +6,30 @@ from decimal import ROUND_HALF_UP, Decimal
 
 import regex
 
-from fieldfilter._rules.currencies import SIGNS, UNREAD, WORDS, Currencies
+from fieldfilter._rules.currencies import SIGNS, UNREAD, WORDS, Currencies, home_of
 from fieldfilter._rules.format import DASH, DASHES, STRUCK, WORD, Context, Match, RegularFormat
 from fieldfilter._rules.numbers import (
     MAX_DIGITS,
     NUMBER,
     Number,
+    is_scaled,
     is_tied,
     notation_of,
     parse_number,
 )
 
-_CLOSE = rf"/ ?(?:{DASH}|=)|[.,]{DASH}{{1,2}}|="
+_CLOSE = rf"/ ?(?:{DASH}|=)|[.,:]{DASH}{{1,2}}|="
 _CENTS = (
-    rf"[ .]?(?:(?:{WORD}|AND|&) ?)?(?:(?P<cents>\d\d)|XX|NO) ?/ ?(?:100|XX)"  # 125 50/100
+    rf"[ .-]?(?:(?:{WORD}|AND|&) ?)?(?:(?P<cents>\d\d)|XX|NO) ?/ ?(?:100|XX)"  # 125 50/100
     rf"|(?P<tie>{DASH}|=)(?P<cents>\d\d)"  # 125-50
     r"| ?(?P<unit>[€¤])(?P<cents>\d\d)"  # 125€50
 )
-_MULTIPLIER = re.compile(
-    rf"[^\W\d]|{WORD}| (?:[KMBT]|MM|MN|BN|MIO|MRD|[MB]ILL\w*|THOU\w*|HUNDRED|LA[CK]H?S?|CRORES?)\b",
-    re.IGNORECASE,
-)
+_LONE_MINUS = rf"\({DASH}\)"
+# What some ledgers mark a credit or thousands with, and others mean nothing by.
+_MORE_BEFORE = re.compile(r"(?:\./\.|[▲△]) ?$|\b[KMT]$")
+_MORE_AFTER = re.compile(r" ?(?:[CH]|O/?D|(?i:IN CREDIT))\b")
+_WORD_BEFORE = re.compile(r"(?:([^\W\d]+|[^\w\s])\.? ?)?$")
+_WORD_AFTER = re.compile(r" ?\(?([^\W\d]+\b|[^\w\s](?! ?\d)|)")
 _ENDS_IN_A_WORD = re.compile(rf"(?:[^\W\d]|{WORD})[.,]? ?$")
 _GOES_ON = re.compile(rf"[.,;]| ?(?:[^\W\d]|{WORD})")
 
@@ -41,19 +44,22 @@ class Amount(RegularFormat):
     def __init__(
         self, countries: Sequence[str] = (), currency: str | None = None, number: str = NUMBER
     ) -> None:
-        self._notation, self._currencies = notation_of(countries), Currencies(countries, currency)
+        self._currencies = Currencies(countries, currency)
+        self._notation = notation_of(countries or home_of(currency))
+        self._decimals = max(self._currencies.max_decimals, 2)
         if not self._currencies.max_decimals:  # so that 12,500 can only be whole
             self._notation = self._notation._replace(group_marks=frozenset(".,' "))
         signs = "|".join([SIGNS, *map(re.escape, self._currencies.signs)])
-        minus, opening = rf"(?P<minus>{DASH} ?)", r"(?P<open>\( ?)"
-        unit, credit = rf"(?P<unit>{signs}|{WORDS})", "(?P<credit>CR)"
+        minus, opening = rf"(?P<minus>(?:{DASH}|{_LONE_MINUS}|MINUS) ?)", r"(?P<open>[(<] ?)"
+        unit, credit = rf"(?P<unit>{signs}|{WORDS})", "(?P<credit>C/?R)"
         super().__init__(
-            rf"(?:{opening}|{minus}|{credit}\.? ?)?"
-            rf"(?:(?P<unit>{signs})(?P<stop>(?<![$€£])\.)? ?(?:{minus}|{opening})?)?"
-            rf"(?:(?P<number>{number})(?P<apart>{_CENTS})?|[.,](?P<cents>\d\d?))"
+            rf"{opening}?(?:{minus}|(?:{credit}|DR)\.? ?)?"
+            rf"(?:(?P<unit>{signs})(?P<stop>(?<![$€£])[.:])? ?\**(?:{minus}|{opening})?)?"
+            rf"(?:(?P<number>{number})(?P<apart>{_CENTS})?|[.,](?P<cents>\d{{1,{self._decimals}}}))"
             rf"(?: ?(?P<close>{_CLOSE})|(?P<dash> ?{DASH}))?"
-            rf"(?: ?{unit})?(?: ?(?P<shut>\))(?: ?{unit})?)?"
-            rf"(?: ?(?:{credit}(?:EDIT)?|DR|(?P<close>ONLY)))?"
+            rf"(?: ?{unit})?(?: ?(?P<shut>[)>])(?: ?{unit})?)?"
+            rf"(?: ?(?:{credit}(?:EDIT)?|(?P<credit>\(CR(?:EDIT)?\)|{_LONE_MINUS})"
+            r"|D[RB]|TTC|HT|(?P<close>ONLY)))?"
         )
 
     def may_end(self, text: str) -> bool:
@@ -90,8 +96,7 @@ class Amount(RegularFormat):
         if not match["number"]:
             return Number("0", match["cents"], unusual=True)
         if not match["apart"]:
-            max_decimals = max(self._currencies.max_decimals, 2)
-            return parse_number(match["number"], self._notation, max_decimals)
+            return parse_number(match["number"], self._notation, self._decimals)
         number = parse_number(match["number"], self._notation, 0)
         return number and number._replace(
             decimals=match["cents"] or "00", unusual=number.unusual or bool(match["tie"])
@@ -102,13 +107,17 @@ class Amount(RegularFormat):
         minus, dash, close = match["minus"], match["dash"], match["close"] or ""
         if minus and dash:  # on both sides, it is a guard
             return False, len(minus) != len(dash) and bool(number.decimals or match["unit"])
-        signs = [*match.captures("minus"), *match.captures("open"), *match.captures("credit")]
+        stands_for_zero = (
+            minus and not match["number"] and match.end("minus") + 1 == match.start("cents")
+        )
+        if stands_for_zero and self._notation.group_marks != {","}:  # as in the Swiss Fr. -.50
+            return False, True
         may_be_guard = minus and close[-1:] in tuple(DASHES + "=")
         may_be_hyphen = minus and re.match(r"(?i)(RS|¤)\.?" + DASH, match[0])
         # In India, CR also stands for ten million.
         may_be_crore = match["credit"] and self._notation.group_sizes == {2}
         in_doubt = may_be_guard or may_be_hyphen or (may_be_crore and len(number.whole) <= 3)
-        return bool(signs), bool(in_doubt or len(signs) > 1)
+        return bool(minus or match["open"] or match["credit"]), bool(in_doubt)
 
     def _value(self, amount: Decimal) -> str:
         """With decimals only if it is written with some, and then with all of its currency's."""
@@ -124,14 +133,17 @@ class Amount(RegularFormat):
             is_open = written[-1].isdigit() and after.lstrip().startswith(WORD)
             doubtful = is_open or (written[0].isdigit() and before.rstrip().endswith(WORD))
             return match._replace(ambiguous=True) if doubtful else match
-        if after.lstrip().startswith("%"):
-            return None
+        if after.lstrip().startswith("%") or (match.ambiguous and re.match(r"/\d", after)):
+            return None  # the 12 of $125 12/05/2024 is no cents
+        match = match._replace(other_currency=match.other_currency or self._is_foreign(context))
         is_prose = _ENDS_IN_A_WORD.search(before) is not None
-        if written[0] == "(" and is_prose and _GOES_ON.match(after):  # a remark
-            return match._replace(value=match.value.removeprefix("-"))
         doubtful = self._may_be_more(context)
-        if written[0] == "(":
-            doubtful = doubtful or is_prose or bool(_GOES_ON.match(after.lstrip(".,;")))
+        if written[0] == "(" and not re.match(_LONE_MINUS, written):
+            inner = self.read(written[1:].replace(")", "", 1).strip())
+            if inner and is_prose and _GOES_ON.match(after):  # a remark
+                return match._replace(value=inner.value)
+            may_be_remark = is_prose or bool(_GOES_ON.match(after.lstrip(".,;")))
+            doubtful = doubtful or (may_be_remark and not (inner and inner.value == match.value))
         elif match.value[0] == "-" and re.match(rf"\D*{DASH} ", written):
             # Standing apart, a dash is likelier to part a label from its sum.
             match, doubtful = match._replace(value=match.value[1:]), True
@@ -139,13 +151,24 @@ class Amount(RegularFormat):
             doubtful = True  # it may be a hyphen
         return match._replace(ambiguous=True) if doubtful else match
 
+    def _is_foreign(self, context: Context) -> bool:
+        """Whether another currency is named beside an amount, as in MX$5 and 5.00 SEK."""
+        before, written, after, _ = context
+        first, last = _WORD_BEFORE.findall(before[-8:])[0], _WORD_AFTER.findall(after)[0]
+        if written[0] == "$" and before[-1:].isalpha():
+            first += "$"
+        return self._currencies.is_other(first) or self._currencies.is_other(last)
+
     def _may_be_more(self, context: Context) -> bool:
         """Whether an amount on a letter may be two numbers, a part of one, or a multiple."""
-        _, written, after, _ = context
-        if is_tied(context):
+        before, written, after, _ = context
+        if is_tied(context) or _MORE_BEFORE.search(before) or _MORE_AFTER.match(after):
             return True
-        if written[-1].isdigit() and (_MULTIPLIER.match(after) or re.search(r"\.\d$", written)):
+        if written[-1].isdigit() and (is_scaled(context) or re.search(r"\.\d$", written)):
             return True
+        is_whole_with_unit = re.fullmatch(r"\d+(?:\D\d{3})* ?[\w€¤]+(?<!\d)", written)
+        if is_whole_with_unit and re.match(rf"\.? \d{{{self._decimals}}}\b(?![.,/]\d)", after):
+            return True  # the cents of 12 € 50
         if written.upper().endswith("CREDIT") and _GOES_ON.match(after.lstrip(".,;")):
             return True  # a credit card
         if not re.search(r"\d\d", written):  # in boxes
@@ -156,8 +179,8 @@ class Amount(RegularFormat):
     def value_of(self, text: str) -> str | None:
         text = re.sub(r"^(-?\d{4,}[.,]\d\d|-?\d+[.,]\d\d(?=00))0+$", r"\1", " ".join(text.split()))
         # Ledgers export a credit with its minus last.
-        match = self.read(re.sub(r"^(\d[\d.,' ]*[.,]\d+)-$", r"-\1", text))
-        return match.value if match and not match.ambiguous else None
+        text = re.sub(r"^([^-]*[.,]\d\d(?: \D+)?|[\d.,' ]+[.,]\d+)-$", r"-\1", text)
+        return super().value_of(text.removeprefix("+").removesuffix("."))
 
     def rounded(self, amount: Decimal) -> str:
         """The value of a workbook's number, which may have more decimals than it shows."""

@@ -51,7 +51,8 @@ def damage(text: str, format: Format | None, max_zeros: int = _MAX_ZEROS) -> str
     if format and format.value_of(text):
         return None
     if format and (match := format.read(text)) and match.ambiguous:
-        return f"{text!r} may be {match.value} or another value; write it without groups"
+        remedy = AS_ISO if format.kind == "date" else "write it without groups"
+        return f"{text!r} may be {match.value} or another value; {remedy}"
     # One date in another order shows that those which do fit may be other days than they seem.
     if format and format.kind == "date" and format.value_of(_DAY_AND_MONTH.sub(r"\3\2\1", text)):
         return f"{text!r} has its day and month in another order than the field's country; {AS_ISO}"

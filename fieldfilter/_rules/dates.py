@@ -1,9 +1,8 @@
 """Days that exist, in digits or with the month in words."""
 
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from functools import cache
 from itertools import product
@@ -15,11 +14,15 @@ from fieldfilter._rules.format import (
     DASH,
     MARGIN,
     WORD,
+    WORDY_MARGIN,
     Context,
     Match,
     RegularFormat,
     compile_grammar,
+    count_digits,
 )
+from fieldfilter._rules.months import ROMAN, fold, month_numbers, name_grammar
+from fieldfilter._rules.numbers import is_tied
 from fieldfilter._rules.rule import Limit, fixed_limit
 
 YEAR = r"(?:1[5-9]|20)\d\d"
@@ -28,26 +31,21 @@ _PARTS = {
     "d": "0 ?[1-9]|[12] ?[0-9]|3 ?[01]",
     "m": "0 ?[1-9]|1 ?[0-2]",
     "Y": r"(?:1 ?[5-9]|2 ?0) ?\d ?\d",
-    "y": r"(?:(?:1 ?[5-9]|2 ?0) ?)?\d ?\d",
+    "y": r"(?:(?:1 ?[5-9]|2 ?0) ?|['’])?\d ?\d",
 }
 _MARK = rf" ?(?:[./,]|{DASH}) ?"
 _GAP = rf"{_MARK}| "
 _YEARS_AHEAD = 10  # a year of two digits that would lie further ahead is of the last century
 _FIRST_USUAL_YEAR = 1900
-_DATE_CELL = re.compile(r"(\d{4}-\d\d-\d\d)[ T]\d\d:\d\d(:\d\d(\.\d+)?)?", re.ASCII)
-_WEEKDAY = re.compile(r"^[^\W\d]+\.?,? (?=.*[^\W\d]{3})")
-_MONTH_AND_YEAR = re.compile(r"(0[1-9]|1[0-2])\W+(19|20)\d\d")
-_AS_LETTERS = str.maketrans("08", "ob")  # as a reader may spell 0CT and FE8
+_TIME = re.compile(r"(?i),?[ T]\d\d?:\d\d[\d:.]*(?: ?[AP]M|Z| ?[+-]\d\d:?\d\d)?$")
+_WEEKDAY = re.compile(r"^[^\W\d]+\.?,? ")
+# A month and a year; or two boxes of one digit and a year, which are six digits too.
+_MAY_HAVE_NO_DAY = re.compile(
+    r"(?:(?:0[1-9]|1[0-2])\W+|1[0-2])(?:19|20)\d\d|1 [0-2] (?:1 9|2 0) \d \d"
+)
+# A day and a year after a month, which the numbers of MAY 1-15 and MAR 12.50 need not be.
+_PLAIN_DAY_AND_YEAR = re.compile(r"\w+([./-])\d\d?\1\d\d|.*[,'’] ?\d\d")
 _MANY_COUNTRIES = "GB", "US", "FR", "DE", "ES", "IT", "NL", "PT"
-
-
-def _fold(text: str) -> str:
-    """In lower case and without accents, as our readers have none."""
-    if text.isascii():
-        return text
-    return "".join(
-        c for c in unicodedata.normalize("NFD", text) if not unicodedata.combining(c)
-    ).lower()
 
 
 def _orders(country: str) -> list[str]:
@@ -62,19 +60,6 @@ def _orders(country: str) -> list[str]:
     if set(orders("short") + orders("long")) == {"ymd"}:
         return ["ymd"]
     return [order for order, _ in Counter(orders("short")).most_common() if order != "ymd"]
-
-
-def _months(countries: Sequence[str]) -> dict[str, int]:
-    """The months of `countries` and of English, by each name and each clear abbreviation."""
-    numbers: dict[str, set[int]] = {}
-    for locale in (locale for country in (*countries, "GB") for locale in locales(country)):
-        for use, width in product(("format", "stand-alone"), ("wide", "abbreviated")):
-            for number in range(1, 13):
-                name = _fold(locale.months[use][width][number]).lower()
-                name = re.sub(r"^d[e’] ?(?<=\W)|\.$", "", name)
-                for end in range(3, len(name) + 1) if name.isalpha() else ():
-                    numbers.setdefault(name[:end], set()).add(number)
-    return {name: min(found) for name, found in numbers.items() if len(found) == 1}
 
 
 def _part(part: str, may_be_short: bool) -> str:
@@ -95,18 +80,13 @@ def _boxed(order: str, first: str) -> str:
     return rf"(?P<{order[0]}>{first})(?P<gap> ?)(?P<{order[1]}>\d\d?)(?P<gap> ?)(?P<y>{YEAR})"
 
 
-def _named(names: Iterable[str]) -> str:
-    starts = "|".join(sorted({name[:3] for name in names}))
-    starts = starts.replace("oc", "(?:o|0)c").replace("ov", "(?:o|0)v").replace("eb", "e(?:b|8)")
-    month = rf"(?P<name>(?:{starts})[a-zß-ӿ]{{0,9}})"
-    day = rf"{_part('d', True)}(?: ?(?:ST|ND|RD|TH|ER|[O°]|{WORD}))?"
-    gap, filler = rf"\.?(?:{_GAP}|)", rf"(?:(?:OF|DEL?|{WORD}) )?"
-    year = rf"['’]?{_part('y', False)}"
-    # Without a mark, the 20 of MAY 2012 is no day.
-    after_day = rf"(?:(?:{_MARK}| ?['’]){year}| {_part('Y', False)})"
+def _named(month: str) -> str:
+    day = rf"{_part('d', True)}(?: ?(?:ST|ND|RD|TH|ER|[°º]|{WORD}))?"
+    gap, filler = rf"\.?(?:{_GAP}|)", rf"(?:(?:(?:DAY )?OF|THE|DEL?|{WORD}) )?"
+    year = _part("y", False)
     return (
         rf"{day}{gap}{filler}{month}{gap}{filler}{year}"
-        rf"|{month}{gap}{day}{after_day}|{_part('Y', False)}{gap}{month}{gap}{day}"
+        rf"|{month}{gap}{filler}{day}(?:{_GAP}|){year}|{_part('Y', False)}{gap}{month}{gap}{day}"
     )
 
 
@@ -114,64 +94,87 @@ class Date(RegularFormat):
     """In the order of the first of `countries` that fits, or with the full year first."""
 
     kind, joiners, min_digits = "date", "-./", 3
-    before = after = MARGIN + ".,/()"
+    before, after = WORDY_MARGIN, MARGIN + ".,/()"  # a weekday or a town may come first
 
     def __init__(self, countries: Sequence[str], min: Limit = None, max: Limit = None) -> None:
-        self._limits, self._months = (min, max), _months(countries)
+        self._limits, self._months = (min, max), month_numbers(countries)
         orders = [order for country in countries for order in _orders(country)]
-        self._is_guess = not orders  # CLDR does not say how a year of two digits is written
-        self._orders = list(dict.fromkeys([*orders, "Ymd", *["ymd"] * self._is_guess]))
-        digits = [f"{separated(order, _GAP)}|{_packed(order)}" for order in self._orders]
-        self._usual = [*digits, _named(self._months)]  # in the order in which they are tried
-        year_last = [order for order in self._orders if order[2] == "y"]
+        self._is_guess = not orders  # CLDR has only the full year first, so no order goes first
+        self._orders = list(dict.fromkeys([*(orders or ["ymd", "dmy", "mdy"]), "Ymd"]))
+        # In the order in which they are tried.
+        self._usual = [f"{separated(order, _GAP)}|{_packed(order)}" for order in self._orders]
+        self._usual.append(_named(name_grammar(self._months)))
+        if self._orders[0] == "dmy":
+            self._usual.append(separated("dmy", _GAP).replace(_PARTS["m"] + "|[1-9]", ROMAN))
+        year_last = [order for order in orders if order[2] == "y"]
         self._boxed = [_boxed(o, first) for o in year_last[:1] for first in (r"\d\d", r"\d")]
         super().__init__("|".join(self._usual + self._boxed))
 
     def begins(self, text: str) -> bool:
-        return super().begins(_fold(text))
+        return super().begins(fold(text))
 
     def may_end(self, text: str) -> bool:
-        return super().may_end(_fold(text))
+        return super().may_end(fold(text))
 
     def read(self, text: str) -> Match | None:
-        return super().read(_fold(text))
+        return super().read(fold(text))
 
     def _interpret(self, whole: regex.Match[str]) -> Match | None:
         text = whole[0]
-        if match := next(self._matches(text, self._usual), None):
-            return match._replace(ambiguous=True) if _MONTH_AND_YEAR.fullmatch(text) else match
-        if not (matches := list(self._matches(text, self._boxed))):
-            return None
-        may_be_a_month = re.fullmatch(rf"1[0-2] ?{YEAR}", text) is not None
-        ambiguous = len({match.value for match in matches}) > 1 or may_be_a_month
-        return Match(matches[0].value, unusual=True, needs_zone=True, ambiguous=ambiguous)
+        if not (matches := self._matches(text, self._usual)):
+            boxed = self._matches(text, self._boxed)
+            matches = [Match(match.value, unusual=True, needs_zone=True) for match in boxed]
+        elif not self._is_guess:
+            del matches[1:]
+        if len({match.value for match in matches}) > 1 or _MAY_HAVE_NO_DAY.fullmatch(text):
+            matches = [match._replace(ambiguous=True) for match in matches]
+        return next(iter(matches), None)
 
-    def _matches(self, text: str, grammars: Iterable[str]) -> Iterator[Match]:
+    def _matches(self, text: str, grammars: Iterable[str]) -> list[Match]:
         found = filter(None, (compile_grammar(grammar).fullmatch(text) for grammar in grammars))
-        return filter(None, map(self._day, found))
+        return list(filter(None, map(self._day, found)))
 
     def _day(self, parts: regex.Match[str]) -> Match | None:
-        name, year = parts.groupdict().get("name"), parts["y"].replace(" ", "")
-        month = (
-            self._months.get(name.translate(_AS_LETTERS).lower(), 0)
-            if name
-            else int(parts["m"].replace(" ", ""))
-        )
+        day, month, year = (re.sub("[ '’]", "", parts[part]) for part in "dmy")
+        number = int(month) if month.isdigit() else self._months.get(month.lower(), 0)
         try:
-            day, ambiguous = self._settle(year, month, int(parts["d"].replace(" ", "")))
+            found, ambiguous = self._settle(year, number, int(day))
         except ValueError:
             return None
-        gaps = [] if name else [gap.strip() or gap for gap in parts.captures("gap")]
-        marked = all(gap.strip(" ,") for gap in gaps)
-        split = " " in parts["d"] + parts["y"] + (name or parts["m"])
-        remote = not _FIRST_USUAL_YEAR <= day.year <= date.today().year + _YEARS_AHEAD
-        return Match(
-            day.isoformat(),
-            vouched=marked,
-            unusual=len(set(gaps)) > 1 or split or remote,
-            needs_zone="," in gaps or (not marked and len(year) == 2),
-            ambiguous=ambiguous or (self._is_guess and len(year) == 2 and not name),
+        match = self._in_digits(parts) if "gap" in parts.re.groupindex else self._in_words(parts)
+        split = " " in parts["d"] + parts["m"] + parts["y"]
+        remote = not _FIRST_USUAL_YEAR <= found.year <= date.today().year + _YEARS_AHEAD
+        return match and match._replace(
+            value=found.isoformat(),
+            unusual=match.unusual or split or remote,
+            ambiguous=match.ambiguous or ambiguous,
         )
+
+    def _in_digits(self, parts: regex.Match[str]) -> Match:
+        """What the gaps of a date say of it."""
+        gaps = [gap.strip() or gap for gap in parts.captures("gap")]
+        marked = all(gap.strip(" ,") for gap in gaps)
+        # In 1 1 1 25, either the day or the month may have one digit.
+        is_uneven = not marked and " " in parts["d"] + parts["m"] and count_digits(parts[0]) % 2
+        return Match(
+            "",
+            vouched=marked,
+            unusual=len(set(gaps)) > 1,
+            needs_zone="," in gaps or (not marked and count_digits(parts["y"]) == 2),
+            ambiguous=bool(is_uneven) or parts["m"].lower() == "ii",  # February, or 11
+        )
+
+    def _in_words(self, parts: regex.Match[str]) -> Match | None:
+        """What the layout of a date with a month's name says of it."""
+        if count_digits(parts["y"]) == 4:
+            return Match("", vouched=True)
+        if parts.start("m"):  # where the year comes first, so may it in 25 FEB 27
+            is_year_first = self._orders[0] == "ymd" and not self._is_guess
+            return Match("", vouched=True, ambiguous=is_year_first)
+        day_and_year = parts[0][parts.start("d") :].replace(" ", "")
+        if day_and_year.isdigit():  # the 20 of MAY 2012 is no day
+            return None if re.fullmatch(YEAR, day_and_year) else Match("", needs_zone=True)
+        return Match("", vouched=True, ambiguous=not _PLAIN_DAY_AND_YEAR.fullmatch(parts[0]))
 
     def _settle(self, year: str, month: int, day: int) -> tuple[date, bool]:
         """The day, in the century that the limits allow; and whether that may be the wrong one."""
@@ -194,18 +197,27 @@ class Date(RegularFormat):
 
     def in_context(self, match: Match, context: Context) -> Match | None:
         before, written, after, in_zone = context
-        if in_zone:  # the word may be the month, and the digits only a day and a year
-            doubtful = match.needs_zone and WORD in before + after
+        if in_zone:
+            if re.search(r"(?i)\b[a-z]\b|[a-z]$", before):  # it may be a misread digit
+                return None
+            # A word may be the month, and the digits only a day and a year.
+            has_word = re.search(rf"(?i)[a-z{WORD}]", before + after) is not None
+            doubtful = has_word and not match.vouched and count_digits(written) <= 6
+        elif is_tied(context):
+            return None if match.unusual else match._replace(ambiguous=True)
         else:  # in `3 MAY 10 AM`, the 10 is no year
-            doubtful = bool(re.search(r"[^\W\d] \d\d$", written)) and bool(
-                re.match(rf"[:.,]\d| ?(?:{WORD}|[^\W\d])", after)
-            )
-        return match._replace(ambiguous=True) if doubtful else match
+            has_short_year = re.search(r"[^\W\d](?: \d\d?,)? \d\d$", written) is not None
+            doubtful = has_short_year and bool(re.match(rf" ?(?:{WORD}|[^\W\d])", after))
+        may_be_the_first = re.match(r"1[Oo]\b", written) is not None  # 1º, or 10
+        return match._replace(ambiguous=True) if doubtful or may_be_the_first else match
 
     def value_of(self, text: str) -> str | None:
-        cell = _DATE_CELL.fullmatch(text := " ".join(text.split()))
-        match = self.read(cell[1] if cell else text) or self.read(_WEEKDAY.sub("", text))
-        return match.value if match else None
+        text = _TIME.sub("", " ".join(text.split())).removesuffix(".")
+        text = re.sub(r"^1o ", "1 ", text)  # as a cell gives 1º
+        if self.read(text) or not (weekday := _WEEKDAY.match(text)):
+            return super().value_of(text)
+        match = self.read(text[weekday.end() :])
+        return match.value if match and match.vouched and not match.ambiguous else None
 
     def spellings(self, value: str) -> list[str]:
         if not (iso := self.value_of(value)):

@@ -16,20 +16,12 @@ WORD, STRUCK = "…", "▒"  # how our readers spell words in lower case, and wh
 MARGIN = f" {WORD}{STRUCK}{DASHES}:=_*|~#"
 WORDY_MARGIN = f"{MARGIN}.,/(){string.ascii_letters}"  # a town, or TEL
 _SEPARATOR = re.compile(SEPARATORS)
-_NO_SEPARATORS = dict.fromkeys(code for code in range(128) if _SEPARATOR.match(chr(code)))
 _DIGIT_IN_GRAMMAR = re.compile(r"(?P<repeat>\{[\d,]+\})|\[[\d-]+\]|\d")
 
 
 def strip_separators(value: str) -> str:
     """A value without separators."""
     return value if value.isalnum() else _SEPARATOR.sub("", value)
-
-
-def pack(texts: list[str]) -> list[str]:
-    """Many texts at once, in capitals and without separators."""
-    joined = "\0".join(texts).upper()
-    packed = joined.translate(_NO_SEPARATORS) if joined.isascii() else strip_separators(joined)
-    return parts if len(parts := packed.split("\0")) == len(texts) else [""] * len(texts)
 
 
 def count_digits(text: str) -> int:
@@ -76,7 +68,6 @@ class Format(ABC):
     has_letters = False  # then a reader may take them for digits, and digits for them
     is_digit_blind = False  # whether `begins` treats all digits alike
     has_broader = False  # whether `broader` ever gives another key
-    _plain: re.Pattern[str] | None = None  # matches texts that are their own keys
 
     @abstractmethod
     def begins(self, text: str) -> bool:
@@ -96,8 +87,8 @@ class Format(ABC):
 
     def value_of(self, text: str) -> str | None:
         """The value that a whole text stands for, as someone may key or list it."""
-        match = self.read(text.strip())
-        return match.value if match else None
+        match = self.read(" ".join(text.split()))
+        return match.value if match and not match.ambiguous else None
 
     def key(self, value: str) -> str:
         """The form in which values are compared, and checks see them."""
@@ -106,12 +97,6 @@ class Format(ABC):
     def key_of(self, text: str) -> str | None:
         value = self.value_of(text)
         return value and self.key(value)
-
-    def plain_keys(self, texts: list[str]) -> list[str | None]:
-        """`key_of`, much faster, for those texts of a long list that are plainly values."""
-        if self._plain is None:
-            return [None] * len(texts)
-        return [match and match[0] for match in map(self._plain.fullmatch, pack(texts))]
 
     def spellings(self, value: str) -> list[str]:
         """How a value may be written on a page, apart from separators."""

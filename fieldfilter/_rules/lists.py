@@ -6,7 +6,6 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sized
-from itertools import islice
 from numbers import Integral
 from pathlib import Path
 from typing import NamedTuple
@@ -17,14 +16,12 @@ from fieldfilter._io.files import read_limited
 from fieldfilter._io.tables import (
     EXACT_DIGITS,
     MAX_BYTES,
-    NumberCell,
     Table,
     read_tables,
     warn_of_other_sheets,
 )
 from fieldfilter._rules.cells import (
     AS_TEXT,
-    SHOWN_NUMBER,
     as_typed,
     damage,
     is_fraction,
@@ -40,7 +37,6 @@ from fieldfilter._rules.values import ValueSet
 log = logging.getLogger("fieldfilter")
 
 MAX_VALUES = 5_000_000  # they take about 100 bytes each
-_ROWS_AT_ONCE = 256
 _SURELY_ROUNDED = 3  # so many long codes all end in a zero once in a thousand lists
 _DATE = re.compile(rf"{YEAR}([-./])\d\d?\1\d\d?( 00:00:00)?|\d\d?([-./])\d\d?\3{YEAR}")
 _TOTAL = re.compile(r"(?i)\s*((grand |sub-?)?tota+l\w?|sum(me)?|count|somme|gesamt|anzahl)\b")
@@ -118,28 +114,21 @@ def _file_keys(
 def _keys(rows: Iterator[_Row], column: int, format: Format, source: str, unit: str) -> list[str]:
     keys: list[str] = []
     misfits, first_misfit = 0, ""
-    while batch := list(islice(rows, _ROWS_AT_ONCE)):
-        cells = [row[column] if column < len(row) else "" for _, row in batch]
-        plain = format.plain_keys(cells)
-        if "." in "".join(cells):  # in 2110.0, it is no separator
-            plain = [
-                None if isinstance(cell, NumberCell) or SHOWN_NUMBER.fullmatch(cell) else key
-                for cell, key in zip(cells, plain, strict=True)
-            ]
-        keys += filter(None, plain)
-        for index in [index for index, key in enumerate(plain) if not key and cells[index]]:
-            (number, row), text = batch[index], as_typed(cells[index], format)
-            if format.kind in ("amount", "count") and any(map(_TOTAL.match, row)):
-                continue  # their sum fits the field too
-            if not is_fraction(text, format) and (key := format.key_of(text)):
-                keys.append(key)
-            elif not text or _is_total(row, text, len(keys)):
-                continue
-            elif cause := damage(text, format):
+    is_quantity = format.kind in ("amount", "count")
+    for number, row in rows:
+        cell = row[column] if column < len(row) else ""
+        if not cell or (is_quantity and any(map(_TOTAL.match, row))):  # a sum fits them too
+            continue
+        # Most cells are values as they stand. But in 2110.0, the point is no separator.
+        key = format.key_of(cell) if "." not in cell and cell[0] != "-" else None
+        text = cell if key else as_typed(cell, format)
+        if key := key or (not is_fraction(text, format) and format.key_of(text)):
+            keys.append(key)
+        elif text and not _is_total(row, text, len(keys)):
+            if cause := damage(text, format):
                 raise FieldFilterError(f"{unit} {number}: {cause}")
-            else:
-                misfits += 1
-                first_misfit = first_misfit or f"{text[:40]!r} ({unit} {number})"
+            misfits += 1
+            first_misfit = first_misfit or f"{text[:40]!r} ({unit} {number})"
     if not keys:
         cause = f"no value fits the field; it starts with {first_misfit}"
         raise FieldFilterError(cause if misfits else "it is empty")

@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 USUAL_DIGITS = 7  # shorter numbers exist, but so do many that are no phones
-_MOST_DIGITS = 15  # with the country's code, says E.164
+_MAX_DIGITS = 15  # with the country's code, says E.164
 _KINDS = (
     "fixed_line", "mobile", "toll_free", "premium_rate", "shared_cost", "personal_number", "voip",
     "pager", "uan", "voicemail",
@@ -29,7 +29,7 @@ class NumberingPlan(NamedTuple):
     country: str
     code: int
     trunk: str  # the prefix of a national number, if any
-    least: int  # digits, without a prefix
+    min_digits: int  # digits, without a prefix
     exit: re.Pattern[str]  # what is dialled in place of a +
     possible: re.Pattern[str]  # matches every national number, and more
     in_use: re.Pattern[str]  # matches what follows the code
@@ -55,31 +55,31 @@ def numbering_plan(country: str) -> NumberingPlan:
     import phonenumbers
 
     code = phonenumbers.country_code_for_region(country)
-    own, main = _metadata(code, country), _metadata(code)
-    kinds = [kind for name in _KINDS if (kind := getattr(own, name)) and kind.example_number]
-    any_number = "|".join(data.general_desc.national_number_pattern for data in (own, main))
-    if own.national_prefix_transform_rule:  # the library rewrites such numbers
+    local, main = _metadata(code, country), _metadata(code)
+    kinds = [kind for name in _KINDS if (kind := getattr(local, name)) and kind.example_number]
+    any_number = "|".join(data.general_desc.national_number_pattern for data in (local, main))
+    if local.national_prefix_transform_rule:  # the library rewrites such numbers
         any_number += r"|\d{5,}"
-    least = min(USUAL_DIGITS, *(len(kind.example_number) for kind in kinds))
-    trunk, exit_code = own.national_prefix or "", f"(?:{own.international_prefix}|00)(?=[1-9])"
+    min_digits = min(USUAL_DIGITS, *(len(kind.example_number) for kind in kinds))
+    trunk, exit_code = local.national_prefix or "", f"(?:{local.international_prefix}|00)(?=[1-9])"
     in_use = "|".join(kind.national_number_pattern for kind in kinds)
     # Whether a first 1 is North America's prefix depends on the groups, so it is never plain.
     prefix = (
         trunk
-        if _needs_trunk(code, own.fixed_line.example_number, False)
+        if _needs_trunk(code, local.fixed_line.example_number, False)
         else f"(?:{trunk * (code != 1)})?"
     )
-    prefix = rf"(?:\+{code}|(?!{exit_code}){prefix})(?!{own.national_prefix_for_parsing or '$'})"
+    prefix = rf"(?:\+{code}|(?!{exit_code}){prefix})(?!{local.national_prefix_for_parsing or '$'})"
     return NumberingPlan(
         country,
         code,
         trunk,
-        least,
+        min_digits,
         re.compile(exit_code),
-        re.compile(f"(?:{own.national_prefix_for_parsing or ''})?(?:{any_number})"),
+        re.compile(f"(?:{local.national_prefix_for_parsing or ''})?(?:{any_number})"),
         re.compile(in_use),
         re.compile(
-            rf"(?a){prefix}(?=\d{{{least},{_MOST_DIGITS - len(str(code))}}}$)(?P<n>{in_use})"
+            rf"(?a){prefix}(?=\d{{{min_digits},{_MAX_DIGITS - len(str(code))}}}$)(?P<n>{in_use})"
         ),
     )
 
@@ -94,7 +94,7 @@ def parse(digits: str, country: str | None = None) -> PhoneNumber | None:
     except phonenumbers.NumberParseException:
         return None
     code, national = parsed.country_code, phonenumbers.national_significant_number(parsed)
-    if len(f"{code}{national}") > _MOST_DIGITS:
+    if len(f"{code}{national}") > _MAX_DIGITS:
         return None
     had_code = parsed.country_code_source != phonenumbers.CountryCodeSource.FROM_DEFAULT_COUNTRY
     # North America's 1 is both its code and its prefix.
@@ -104,10 +104,9 @@ def parse(digits: str, country: str | None = None) -> PhoneNumber | None:
     if country and national == digits and _needs_trunk(code, national, bool(home)):
         return None
     if home:
-        short = (
-            home in phonenumbers.SUPPORTED_REGIONS and len(national) < numbering_plan(home).least
-        )
-        return None if short else PhoneNumber(code, national, True)
+        has_plan = home in phonenumbers.SUPPORTED_REGIONS
+        is_short = has_plan and len(national) < numbering_plan(home).min_digits
+        return None if is_short else PhoneNumber(code, national, True)
     any_number = _metadata(code).general_desc.national_number_pattern
     possible = len(national) >= USUAL_DIGITS and re.fullmatch(any_number, national)
     return PhoneNumber(code, national, False) if possible else None

@@ -9,15 +9,22 @@ import regex
 from fieldfilter._rules.countries import locales
 from fieldfilter._rules.format import STRUCK, WORD, Context, Match, RegularFormat
 
-NUMBER = r"\d{1,12}(?:(?: ?[.,'’] ?| )\d{1,6}){0,13}"
+NUMBER = r"\d{1,12}(?:(?: ?[.,'’`·] ?| )\d{1,6}){0,13}"
 MAX_DIGITS = 12  # before the decimals
 _MARK = re.compile(r"(\D)")
+_PLAIN_MARKS = str.maketrans("’`·", "''.")
 _SPACED_MARK = re.compile(r" ?([.,']) ?")
 _IN_BOXES = re.compile(r"\d(?:\D+\d){2,}")
 _GROUPS = {3: re.compile(r"[1-9]\d?\d?(?:\D\d{3})+"), 2: re.compile(r"[1-9]\d?(?:\D\d\d)*\D\d{3}")}
 # A group mark is often left out or misplaced. A last group of four is a digit too many.
 _ROUGH_GROUPS = re.compile(r"[1-9]\d{0,3}(?:\D\d{2,3})*\D(?:\d{3}|\d{5,6})")
 _SHORT_RUN = re.compile(r"\d\d?(?: \d{2,3})* \d{3}")
+_MULTIPLIER = re.compile(
+    rf"[^\W\d]|{WORD}| (?:[KLMBT]|M[DIMN]|MDS|MLN|MRD|MIO|BN|TSD|[MB]IL|(?:[MB]|TR)IL[LJH]\w*"
+    r"|THOU\w*|HUNDRED|DOZEN|GRAND(?! TOTAL)|LA[CK]H?S?|CRORES?)\b",
+    re.IGNORECASE,
+)
+_FRACTION = re.compile(r" \d\d?/\d{1,3}\b(?!/)| ?[¼½¾]")
 
 
 class Notation(NamedTuple):
@@ -55,7 +62,7 @@ def parse_number(text: str, notation: Notation, max_decimals: int) -> Number | N
     >>> parse_number("1.250,5", Notation(), 2)[:2]
     ('1250', '5')
     """
-    text = _SPACED_MARK.sub(r"\1", text.replace("’", "'"))
+    text = _SPACED_MARK.sub(r"\1", text.translate(_PLAIN_MARKS))
     if _IN_BOXES.fullmatch(text):
         text = text.replace(" ", "")
     *parts, last = _MARK.split(text)
@@ -63,12 +70,14 @@ def parse_number(text: str, notation: Notation, max_decimals: int) -> Number | N
         return _whole(text, notation)
     head, mark, is_only_mark = "".join(parts[:-1]), parts[-1], len(parts) == 2
     is_decimal_mark = mark in notation.decimal_marks
-    if len(last) == 3 and mark in ".," and mark not in head:
+    if len(last) == 3 and mark in ".,":
+        is_group_mark = mark in notation.group_marks
         # Where a currency has three decimals, people write a point whatever CLDR says.
-        if max_decimals == 3 and (is_decimal_mark or mark == "."):
-            either = is_only_mark and is_decimal_mark and mark in notation.group_marks
+        if max_decimals == 3 and mark not in head and (is_decimal_mark or mark == "."):
+            either = is_only_mark and is_decimal_mark and is_group_mark
             return _with_decimals(head, last, notation, ambiguous=either)
-        if max_decimals == 3 or (is_decimal_mark and mark not in notation.group_marks):
+        is_odd_group = not is_group_mark or (is_only_mark and len(head) > 3)
+        if max_decimals == 3 or (is_decimal_mark and is_odd_group and mark not in head):
             number = _whole(text, notation)
             return number and number._replace(ambiguous=True)
     if len(last) > 3 and is_decimal_mark:
@@ -109,7 +118,15 @@ def _whole(text: str, notation: Notation) -> Number | None:
 
 def is_tied(context: Context) -> bool:
     """Whether a mark joins a value to more digits, as it does the 12 of 12.5 and of 12/5."""
-    return bool(re.match(r"[.,/']\d", context.after) or re.search(r"\d[.,/']$", context.before))
+    before, _, after, _ = context
+    return bool(re.match(r"[.,/':]\d", after) or re.search(r"\d[.,/':]$", before))
+
+
+def is_scaled(context: Context) -> bool:
+    """Whether a multiplier or a fraction follows a number on a letter, as in 12 K and 12 1/2."""
+    _, written, after, _ = context
+    is_whole = re.search(r"[.,]\d\d$", written) is None
+    return bool(_MULTIPLIER.match(after) or (is_whole and _FRACTION.match(after)))
 
 
 def may_be_another_number(digits: str, context: Context) -> bool:
@@ -118,13 +135,15 @@ def may_be_another_number(digits: str, context: Context) -> bool:
     >>> [may_be_another_number("125", Context("", t, "", True)) for t in ("1 2 5", "12 5")]
     [False, True]
     """
-    _, written, after, in_zone = context
+    before, written, after, in_zone = context
     is_one_run = _IN_BOXES.fullmatch(written) or _SHORT_RUN.fullmatch(written)
     if re.search(r"\d \d", written) and not is_one_run:
         return True
-    if not in_zone:
-        return is_tied(context)
-    return len(digits) <= 3 and after.lstrip().startswith(WORD)  # it may be a multiplier
+    is_short = len(digits) <= 3  # a longer number takes no multiplier
+    if in_zone:
+        return is_short and after.lstrip().startswith(WORD)
+    is_decimals = before.rpartition(" ")[2] == "."
+    return is_tied(context) or is_decimals or (is_short and is_scaled(context))
 
 
 class Count(RegularFormat):
@@ -158,8 +177,7 @@ class Count(RegularFormat):
         return match._replace(ambiguous=True) if doubtful else match
 
     def value_of(self, text: str) -> str | None:
-        match = self.read(" ".join(text.split()))
-        return match.value if match and not match.ambiguous else None
+        return super().value_of(text.strip().removeprefix("+"))
 
     def spellings(self, value: str) -> list[str]:
         count = self.value_of(value) or value

@@ -9,13 +9,13 @@ import regex
 
 from fieldfilter._errors import FieldFilterError, UsageError
 from fieldfilter._rules.format import (
+    DASH,
     DASHES,
     MARGIN,
     Context,
     Format,
     Match,
     RegularFormat,
-    pack,
     strip_separators,
 )
 from fieldfilter._rules.numbers import is_tied, may_be_another_number
@@ -103,6 +103,13 @@ def _is_simple(pattern: str) -> bool:
     )
 
 
+def _may_be_negative(context: Context) -> bool:
+    before, _, after, in_zone = context
+    if in_zone:  # on both sides, a dash is a guard
+        return bool(re.search(DASH, before) and not re.search(DASH, after))
+    return bool(re.search(rf"(?:^|[ :(]){DASH}[$€£]?$", before) or re.match(r" ?CR\b", after))
+
+
 class Pattern(Format):
     """The whole value matches it, so anchors change nothing."""
 
@@ -142,30 +149,20 @@ class Pattern(Format):
         if self._is_code:  # a year may well be taken from a date, but no code from a longer one
             doubtful = len(match.value) > 4 and is_tied(context)
         else:
-            dashes = [bool(set(side) & set(DASHES)) for side in (context.before, context.after)]
-            may_be_negative = context.in_zone and dashes == [True, False]
-            doubtful = may_be_negative or may_be_another_number(match.value, context)
+            doubtful = _may_be_negative(context) or may_be_another_number(match.value, context)
         return match._replace(ambiguous=True) if doubtful else match
 
     def value_of(self, text: str) -> str | None:
         if self._matches(text):
             return text
+        if not self._is_code and re.fullmatch(r"-\d+|\d*[./]\d\d?", text):
+            return None  # without its mark, it is another number
         packed = strip_separators(text)
         return next(filter(self._matches, (packed, packed.upper())), None)
 
     def key(self, value: str) -> str:
-        return super().key(value).replace(",", "")  # by hand, a comma and a dot look alike
-
-    def plain_keys(self, texts: list[str]) -> list[str | None]:
-        if max(map(len, texts)) >= self._untimed_length:
-            return super().plain_keys(texts)
-        match = self._compiled.fullmatch
-        return [
-            key.replace(",", "")
-            if match(text, None, None, False) or match(key, None, None, False)
-            else None
-            for text, key in zip(texts, pack(texts), strict=True)
-        ]
+        sign = "-" if value.startswith("-") and not self._is_code else ""
+        return sign + super().key(value).replace(",", "")  # by hand, a comma and a dot look alike
 
     def _matches(self, text: str, partial: bool = False) -> bool:
         timeout = None if len(text) < self._untimed_length else _MAX_SECONDS
@@ -204,7 +201,7 @@ class Digits(RegularFormat):
 
     def __init__(self, count: int) -> None:
         super().__init__(rf"\d{{{count}}}")
-        self.min_digits, self._plain = count, re.compile(self.grammar, re.ASCII)
+        self.min_digits = count
 
     def value_of(self, text: str) -> str | None:
         digits = strip_separators(text)

@@ -11,7 +11,6 @@ from fieldfilter._rules.format import (
     WORDY_MARGIN,
     Match,
     RegularFormat,
-    pack,
     strip_separators,
 )
 from fieldfilter._rules.numbering import USUAL_DIGITS, PhoneNumber
@@ -53,7 +52,6 @@ class TenDigits(RegularFormat):
 
     kind, joiners, min_digits = "phone", "-.", 10
     zone_gaps, before, after = ",:", WORDY_MARGIN, WORDY_MARGIN
-    _plain = re.compile(r"\d{10}", re.ASCII)
 
     def __init__(self) -> None:
         rest = more_digits(9, 9)
@@ -82,7 +80,7 @@ class Phone(RegularFormat):
         self._plans = [numbering.numbering_plan(country) for country in countries]
         overseas = _FRENCH_PLAN if set(countries) & set(_FRENCH_PLAN) else ()
         self._overseas = [numbering.numbering_plan(c) for c in overseas if c not in countries]
-        self.min_digits = min([_MIN_ABROAD + 1, *(plan.least for plan in self._plans)])
+        self.min_digits = min([_MIN_ABROAD + 1, *(plan.min_digits for plan in self._plans)])
         rest = more_digits(min(self.min_digits, _MIN_ABROAD) - 1, _MAX_DIGITS - 1)
         super().__init__(rf"(?:(?P<plus>{PLUS})|{OPEN})\d{rest}")
 
@@ -123,6 +121,8 @@ class Phone(RegularFormat):
         return possible
 
     def value_of(self, text: str) -> str | None:
+        if plain := self._plain_value(text):
+            return plain
         if not (keyed := _keyed_digits(text)):
             return None
         plus, digits = keyed.groups()
@@ -131,11 +131,9 @@ class Phone(RegularFormat):
         number = number or (None if plus else self._abroad(digits, first))
         return number.e164 if number else None
 
-    def plain_keys(self, texts: list[str]) -> list[str | None]:
-        """The library would take a minute to parse a million."""
-        return list(map(self._plain_key, pack(texts), texts))
-
-    def _plain_key(self, number: str, text: str) -> str | None:
+    def _plain_value(self, text: str) -> str | None:
+        """That of a number which needs no parsing. The library takes a minute for a million."""
+        number = strip_separators(text)
         for plan in self._plans:
             prefixed = plan.code == 1 and number[:1] == "1" and text[1:2] in (" ", "-", ".", "(")
             if plain := plan.plain.fullmatch("+" + number if prefixed else number):

@@ -11,6 +11,7 @@ from fieldfilter._rules.format import (
     DASH,
     DASHES,
     WORDY_MARGIN,
+    Context,
     Format,
     Match,
     RegularFormat,
@@ -20,7 +21,6 @@ from fieldfilter._rules.format import (
 )
 from fieldfilter._rules.patterns import min_size
 
-_JOINERS = "-./"
 _HYPHEN = rf" ?{DASH} ?"
 # The four of a ZIP+4 are small and last, so one is often lost. The five are still a ZIP code.
 _ROUGH_ZIP = rf"(?P<five>\d{{5}})(?:{_HYPHEN}(?P<four>\d{{3,4}}))?"
@@ -28,6 +28,7 @@ _ZIP = compile_grammar(_ROUGH_ZIP)
 _PLUS_FOUR = r"[ \-]"  # how the library writes the gap in a ZIP+4
 _GAPS = re.compile(rf"(?<=[A-Za-z0-9])(?:{_HYPHEN}|[ .])")
 _KEYED_PREFIX = re.compile(rf"([A-Z]{{1,3}})(?:{_HYPHEN}| )(.+)")
+_BOX = re.compile(r"(?i)\b(?:B[O0]X|P\.? ?O\.?|B\.?P|POSTFACH|POSTBUS)[\W_]*$")
 # The library's forms allow these beginnings, which no post office has issued. They matter, since
 # they are what a misread code looks like: CF1O for CF10.
 _NEVER_ISSUED = {
@@ -44,12 +45,19 @@ _NEVER_ISSUED = {
 }
 
 
-class Zip(RegularFormat):
+class _PostalFormat(Format):
+    kind, joiners = "postcode", "-./"
+    zone_gaps, before, after = DASHES + ".", WORDY_MARGIN, WORDY_MARGIN
+
+    def in_context(self, match: Match, context: Context) -> Match | None:
+        # A zone has no rivals to claim the number of a post-office box.
+        return None if context.in_zone and _BOX.search(context.before) else match
+
+
+class Zip(_PostalFormat, RegularFormat):
     """The built-in `zip`: any five digits, and the first five of a ZIP+4."""
 
-    kind, joiners, min_digits = "postcode", _JOINERS, 5
-    zone_gaps, before, after = DASHES + ".", WORDY_MARGIN, WORDY_MARGIN
-    _plain = re.compile(r"\d{5}", re.ASCII)
+    min_digits = 5
 
     def __init__(self) -> None:
         super().__init__(_ROUGH_ZIP)
@@ -108,18 +116,14 @@ def postal_system(country: str) -> PostalSystem | None:
     )
 
 
-class Postcode(Format):
+class Postcode(_PostalFormat):
     """Writers put the space in a code with letters anywhere, or nowhere."""
-
-    kind, joiners = "postcode", _JOINERS
-    zone_gaps, before, after = DASHES + ".", WORDY_MARGIN, WORDY_MARGIN
 
     def __init__(self, countries: Sequence[str]) -> None:
         self._systems = [system for country in countries if (system := postal_system(country))]
         self.has_broader = any(system.plus_four for system in self._systems)
         self._written = [compile_grammar(system.written) for system in self._systems]
         self._any = compile_grammar("|".join(system.written for system in self._systems))
-        self._plain = re.compile("|".join(s.packed.pattern for s in self._systems), re.ASCII)
         lettered = "|".join(system.packed_grammar for system in self._systems if system.lettered)
         self._lettered = compile_grammar(lettered) if lettered else None
         self.has_letters = bool(lettered)

@@ -184,7 +184,11 @@ def test_amounts_are_compared_as_numbers():
 def test_a_pattern_is_compared_without_its_commas():
     rule = compiled(r"n=\d+,?\d+\.?\d")
     assert {rule.normalise(text) for text in ("1250", "1,250", "125.0")} == {"1250"}
-    assert rule.format.plain_keys(["1,250"]) == ["1250"]
+
+
+def test_a_pattern_is_compared_with_its_sign():
+    key = compiled(r"n=-?\d+").normalise
+    assert key("-12") != key("12")
 
 
 def test_spellings():
@@ -231,7 +235,6 @@ def test_every_kind_of_phone_number_in_every_region():
             for format, text in ((home, national), (home, international), (abroad, international)):
                 assert read(format, text) == format.value_of(text) == value, (region, text)
                 assert not format.read(text).unusual, (region, text)
-                assert format.plain_keys([text])[0] in (None, value), (region, text)
             count += 1
     assert count > 1000
 
@@ -318,7 +321,6 @@ def test_whatever_is_read_can_be_reached_and_keyed(row, draw):
             key = rule.format.key(value)
             assert rule.format.key_of(value) == rule.format.key_of(key) == key
             assert rule.format.spellings(value)
-        assert rule.format.plain_keys([text])[0] in (None, rule.format.key_of(text))
 
 
 def test_formats_go_to_another_process():

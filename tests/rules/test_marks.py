@@ -59,6 +59,20 @@ ANYWHERE = """
     amount US     | 1250.50     | $1,250.50; 1.250,50; 1,250,50; 1 2 5 0 . 5 0
     amount US     | 1235?       | $1.235
     amount US     | 125.50?     | $125 50
+    amount US     | -125.50     | 125.50 (CR); $125.50 (credit); 125.50 C/R; MINUS 125.50
+    amount US     | -125.50     | (-) 125.50; 125.50(-); (-$125.50); <125.50>; (125.50) CR
+    amount US     | 125.50      | $*125.50; DR 125.50; $125·50
+    amount US     | -0.50       | $-.50
+    amount CH     | 0.50?       | Fr. -.50
+    amount CH     | 1250.50     | Fr. 1`250.50; SFR 1'250.50
+    amount SE     | 1250        | 1 250:-
+    amount PL     | 125.50      | 125,50 zł; 125,50 ZL
+    amount        | 1250500?    | 1250.500
+    amount TN     | 1250500?    | 1.250.500
+    amount KW     | 0.250       | KD .250
+    amount USD    | 1235?       | $1.235
+    amount USD    | 125.50      | USD $125.50; US $125.50
+    amount USD    | 125.50?     | CAD $125.50
     amount CH     | 4658.76     | CHF 4'658.76; 4 658.76
     amount DE     | 1250.50     | 1 250,50; 1.250,50 €; 1.250€50
     amount DE     | 12500?      | 12,500 €
@@ -86,6 +100,16 @@ ANYWHERE = """
     date CA US    | 2024-06-07  | 06/07/24; 2024-06-07
     date ZA GB    | 2016-01-25  | 25/01/16
     date PY       | 2016-01-25  | 25/01/16
+    date US       | 2025-06-03  | 3RD DAY OF JUNE, 2025; JUNE THE 3RD 2025; JUN-03-25; JUN 3, 25
+    date US       | 2025-06-03  | JUN032025; 6-3-'25; TUESDAY, JUNE 3, 2025; TUE 6/3/25
+    date US       | 2015-05-01? | MAY 1-15; MAY 1 - 15; MAY 1.15
+    date DE       | 2025-03-03  | 3. MAERZ 2025; 3. Mrz 25; 3.III.2025; 3 III 2025
+    date PL       | 2025-02-27? | 27.II.2025
+    date TR       | 2025-05-03  | 3 MAYIS 2025
+    date ES       | 2025-05-01  | 1º DE MAYO DE 2025
+    date JP       | 2027-02-25? | 25 FEB 27
+    date ZA       | 2016-01-25  | 25/01/2016; 2016/01/25
+    date ZA       | 2016-01-05? | 05/01/2016
     date JP       | 2016-01-25  | 16/01/25
     date CA       | 2006-07-24? | 06/07/24
     count         | 1250        | 1250; 1,250; 1250.; 01250; 1 250
@@ -97,6 +121,7 @@ ANYWHERE = """
 """
 IN_A_ZONE = """
     amount US     | 125.50      | 125-50; =125.50=; ▒ 125.50; :125.50/; … $125.50; 125.50/-…
+    amount US     | 125.50      | 125-50/100
     amount US     | 0.50        | .50
     amount US     | -125.50     | - 125.50
     amount US     | 12550       | 1 2 5 5 0; -12550-; 12550.-
@@ -110,6 +135,13 @@ IN_A_ZONE = """
     date GB       | 2022-02-11? | 1122022
     date US       | 2012-12-20? | … 122012; 12 2012
     date GB       | 2025-02-27  | 2 7 F E B 2 0 2 5
+    date US       | 2022-12-20? | 122022; 1 2 2 0 2 2
+    date US       | 2025-06-03  | JUN 3 25
+    date GB       | 2025-01-11? | 1 1 1 25
+    date GB       | 2025-01-01? | … 1 1 2025; DEZ 1 1 2025
+    date GB       | 2025-05-10? | 1O MAY 2025
+    date GB       | _           | Z2/3/25
+    zip           | _           | PO BOX 30412; P.O. Box 30412; P.O. … 30412
     count         | 12          | -12-; =12=; 012; ▒12; … 12; 12:
     count         | 12?         | 12 …
     count         | 125?        | 12 5
@@ -134,6 +166,17 @@ ON_A_LETTER = """
     amount US     | 3250.00?    | … 3 250.00
     amount US     | 20 30       | $20 … $30
     amount US     | _           | 12.50%; .50; 10-20; 125 50; (12)
+    amount US     | 125?        | $125 1/2; $125:50; $125 MIL; $125 GRAND; $125 IN CREDIT
+    amount US     | 125         | $125 12/05/2024
+    amount US     | -125.50     | … (-$125.50) …; … (-$125.50)
+    amount DE     | 80.50?      | 80,50 H; ./. 80,50; T€ 80,50
+    amount FR     | 12?         | 12 EUROS 50
+    amount USD    | 125.50?     | MX$125.50; $125.50 SGD; $125.50 (CAD); SEK 125.50; 125.50 ₽
+    amount USD    | 125.50 5.00 | ALL $125.50 $5.00 DUE
+    date US       | 2010-05-05? | MAY 5, 10 …
+    date GB       | 2025-02-01 2025-02-03 | 1/2/2025-3/2/2025
+    count         | 5?          | .5; 5 K; 5 MILLION; 5½
+    n=\\d+\\.\\d\\d | 125.50?   | … -125.50; 125.50 CR
     date GB       | 2010-05-03? | 3 MAY 10 AM
     date GB       | _           | 782022; 3, 4, 2022
     n=\\d{1,6}    | 1234? 5?    | 1234.5
@@ -205,6 +248,14 @@ def test_objections():
         ("amount US", "-12.50", "-12.5"),
         ("amount US", "1,012.50-", "-1012.5"),
         ("amount US", "($12.00)", "-12"),
+        ("amount US", "$1,012.50-", "-1012.5"),
+        ("amount US", "+12.50", "12.5"),
+        ("amount US", "$125⁵⁰", "125.5"),
+        ("date US", "2/27/2025 12:00:00 AM", "20250227"),
+        ("date GB", "2025-02-27T14:30:00Z", "20250227"),
+        ("date GB", "Thu 27/2/25", "20250227"),
+        ("date HU", "2025. 02. 27.", "20250227"),
+        ("date ES", "1º de mayo de 2025", "20250501"),
         ("count", NumberCell("12.000"), "12"),
         ("count", "1,200.00", "1200"),
         ("count", "007", "7"),
@@ -223,6 +274,7 @@ def test_a_keyed_cell(rule, cell, key):
     ("rule", "cell", "cause"),
     [
         ("amount US", "254.125", "may be 254125 or another value"),
+        ("date ZA", "25/01/16", "may be 2025-01-16 or another value; .*year-month-day"),
         (r"n=\d{1,6}", NumberCell("1234.5"), "decimals"),
         ("count", NumberCell("1.125"), "decimals"),
     ],
@@ -230,6 +282,10 @@ def test_a_keyed_cell(rule, cell, key):
 def test_a_keyed_cell_that_may_be_another_value_is_refused(rule, cell, cause):
     with pytest.raises(FieldFilterError, match=cause):
         cell_values(cell, compiled(rule))
+
+
+def test_a_keyed_number_loses_no_mark_that_changes_it():
+    assert not any(map(compiled(r"n=\d{1,6}").fits_loosely, ["1234.5", "12/5", "-12", ".5"]))
 
 
 def test_which_keyed_texts_are_dates():
