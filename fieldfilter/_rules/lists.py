@@ -122,7 +122,7 @@ def _keys(rows: Iterator[_Row], column: int, format: Format, source: str, unit: 
         # Most cells are values as they stand. But in 2110.0, the point is no separator.
         key = format.key_of(cell) if "." not in cell and cell[0] != "-" else None
         text = cell if key else as_typed(cell, format)
-        if key := key or (not is_fraction(text, format) and format.key_of(text)):
+        if key := key or (None if is_fraction(text, format) else format.key_of(text)):
             keys.append(key)
         elif text and not _is_total(row, text, len(keys)):
             if cause := damage(text, format):
