@@ -17,19 +17,19 @@ from made_up_numbers import COUNTRIES, LENGTHS, MAILS, TRICKY, Entry, MadeUpPage
 _IN_BOXES, _PAIRED, _PRINTED = 0.15, 0.25, 0.2
 _REALLY_WRITTEN, _SPACED_OUT = 0.3, 0.04
 _TWINS, _SAME_SHAPE = str.maketrans("O0I1", "0O1I"), 0.4  # by hand they are one shape
-_UNIT, _PAPER, _STROKE = 40, 245, 180
+UNIT, _PAPER, _STROKE = 40, 245, 180
 
 
 def letter(random: Random, synthesizer: LineSynthesizer, style: Style) -> MadeUpPage:
     """Lines of words and numbers; now and then one that a pen really wrote."""
     country, length, entries = random.choice(COUNTRIES), random.choice(LENGTHS), []
-    canvas = Canvas((1200, 1000), _UNIT)
-    pitch = _UNIT * random.uniform(2.1, 3)
+    canvas = Canvas((1200, 1000), UNIT)
+    pitch = UNIT * random.uniform(2.1, 3)
     style = synthesizer.print(random) if random.random() < _PRINTED else style
     mail = random.choice(MAILS)
     # A date in boxes passes for a code.
     boxed = ("date",) if mail is TRICKY else ("postcode", "phone", "code", "digits")
-    for baseline in np.arange(pitch, canvas.shape[0] - _UNIT, pitch):
+    for baseline in np.arange(pitch, canvas.shape[0] - UNIT, pitch):
         first, second = random.choices(list(mail.kinds), list(mail.kinds.values()), k=2)
         own = [entry(random, country, first, length)]
         if random.random() < _PAIRED:  # as often as not, two of a kind
@@ -43,13 +43,13 @@ def letter(random: Random, synthesizer: LineSynthesizer, style: Style) -> MadeUp
             run, own = written(random, synthesizer, style, " ".join(own[0].text)), own[:1]
         else:
             run = written(random, synthesizer, style, " ".join(one.text for one in own))
-        if run.end < canvas.shape[1] / _UNIT - 1:
+        if run.end < canvas.shape[1] / UNIT - 1:
             run.text = ""  # or a currency sign may be printed before it, and change its meaning
-            draw_line(random, canvas, synthesizer, run, baseline, _UNIT, 0)
+            draw_line(random, canvas, synthesizer, run, baseline, UNIT, 0)
             entries += own
     if random.random() < 0.25:
         clutter.draw_paper(random, canvas, pitch, pitch, 0)
-    return MadeUpPage(_scanned(random, canvas), country, entries, length, mail)
+    return MadeUpPage(scanned(random, canvas, (0.5, 0.8)), country, entries, length, mail)
 
 
 def _entries_of(text: str, country: str) -> list[Entry]:
@@ -94,9 +94,9 @@ def in_boxes(random: Random, synthesizer: LineSynthesizer, style: Style, text: s
     return run
 
 
-def _scanned(random: Random, canvas: Canvas) -> Page:
-    zoom = random.uniform(0.5, 0.8)
+def scanned(random: Random, canvas: Canvas, zooms: tuple[float, float]) -> Page:
+    zoom = random.uniform(*zooms)
     shape = round(canvas.shape[0] * zoom), round(canvas.shape[1] * zoom)
     darkness = scan(random, canvas, shape, gently=random.random() < 0.75)[0]
-    darkness = np.pad(darkness, ((0, 0), (_UNIT // 4, _UNIT // 4)), "median")
+    darkness = np.pad(darkness, ((0, 0), (UNIT // 4, UNIT // 4)), "median")
     return Page((_PAPER - _STROKE * darkness).clip(0, 255).astype(np.uint8))

@@ -54,9 +54,9 @@ _LOOKALIKE_PHONES = (
     "077nn_nnnnnn 030_mnnnn 0171_mnnnn_nn 030_mnnnnnnn +49_30_mnn_mnnnn 02_mnnn_nnnn"
 )
 _DATES = {
-    "US": "%m/%d/%Y %m/%d/%y %m-%d-%Y %Y-%m-%d",
+    "US": "%m/%d/%Y %m/%d/%y %m-%d-%Y %Y-%m-%d %B_%d,_%Y %b._%d,_%Y",
     "FR": "%d/%m/%Y %d/%m/%y %d.%m.%Y %d_%m_%Y",
-    "GB": "%d/%m/%Y %d/%m/%y %d.%m.%y %d-%m-%Y",
+    "GB": "%d/%m/%Y %d/%m/%y %d.%m.%y %d-%m-%Y %d_%B_%Y %d_%b_%Y",
     "DE": "%d.%m.%Y %d.%m.%y %Y-%m-%d",
     "IN": "%d/%m/%Y %d-%m-%Y %d.%m.%Y",
 }

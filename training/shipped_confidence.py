@@ -15,7 +15,6 @@ from pathlib import Path
 from random import Random
 
 import cv2
-from fieldfilter_training._synthesis.scanned import scanned_zones
 from joblib import Memory
 from msgspec import structs
 
@@ -23,7 +22,8 @@ import made_up_mail
 import made_up_numbers
 from check_weights import RatedZone, fit_check_weights
 from fieldfilter import FieldRule, read_pages
-from fieldfilter._decode.page import PageReader, RatedLine
+from fieldfilter._decode.lines import RatedLine
+from fieldfilter._decode.page import PageReader
 from fieldfilter._decode.zones import rate_zone
 from fieldfilter._evaluate.truth import TrueField, true_fields
 from fieldfilter._io.datasets.coco import read_coco
@@ -37,11 +37,13 @@ from fieldfilter_training._job.confidence import Example, examples_on_line, fit_
 from fieldfilter_training._job.split import as_samples
 from fieldfilter_training._synthesis.material import Material, load_material
 from fieldfilter_training._synthesis.runs import Style
+from fieldfilter_training._synthesis.scanned import scanned_zones
 from fieldfilter_training._synthesis.writing import LineSynthesizer
+from made_up_labels import labelled_letter, labelled_rules
 from made_up_zones import ReadZone, read_composed, read_cut_out, zone_examples
 
 MODELS = Path(__file__).parents[1] / "models"
-BATCHES, LETTERS, ZONES = 16, 35, 400  # the last two are for each batch
+BATCHES, LETTERS, LABELLED, ZONES = 16, 35, 8, 400  # the last three are for each batch
 SECOND_OPINIONS = 0.15  # of the pages; it is the costly part
 TIDY = 0.7  # of the hands: training bends glyphs far more than most people do
 REAL_WEIGHT = 2.0  # real numbers are few
@@ -100,6 +102,16 @@ def synthetic_letters(pool: Pool, hands: UnseenHands, batch: int) -> ReadLines:
     return read
 
 
+def labelled_letters(pool: Pool, hands: UnseenHands, batch: int) -> ReadLines:
+    read: ReadLines = []
+    for index in range(LABELLED):
+        random = Random(f"labels/{batch}/{index}")
+        sheet = labelled_letter(random, hands, hands.handwriting(random))
+        lines = read_letter(PageWork(pool, sheet.page), labelled_rules(sheet.country), False)
+        read += with_truth(lines, sheet.entries)
+    return read
+
+
 def synthetic_zones(pool: Pool, hands: UnseenHands, batch: int) -> list[ReadZone]:
     random, zones = Random(batch), islice(scanned_zones(hands, batch), ZONES)
     return [read_composed(pool, zone, random.random() < SECOND_OPINIONS) for zone in zones]
@@ -141,6 +153,7 @@ def everything_read(
     lines, zones = kept(real, ignore=["pool"])(pool, data)
     for batch in range(batches):
         lines += kept(synthetic_letters, ignore=["pool", "hands"])(pool, hands, batch)
+        lines += kept(labelled_letters, ignore=["pool", "hands"])(pool, hands, batch)
         zones += kept(synthetic_zones, ignore=["pool", "hands"])(pool, hands, batch)
     return lines, zones
 

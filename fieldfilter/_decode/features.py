@@ -20,6 +20,7 @@ from fieldfilter._decode.values import (
     value_features,
 )
 from fieldfilter._pool.confidence import Evidence
+from fieldfilter._read.labels import Label
 from fieldfilter._read.lattice import best_path
 from fieldfilter._read.lines import SECOND_VIEW, TextLine
 from fieldfilter._read.search import Span
@@ -27,11 +28,19 @@ from fieldfilter._rules.compiled import CompiledRule
 from fieldfilter._rules.format import RegularFormat, count_digits
 
 _WORTH_CONTEXT = 0.01  # of a position; under it, no context could make a field of it
+_SAME_START = 2.5  # heights: one reading of a value may have a sign or a prefix that another lacks
 _ROOMY = 1.5  # heights to the next ink
 _NEIGHBOUR = re.compile(r"(?P<gap>[ .,()/-]{1,3})(?P<digits>\d+)")
 # A plain rival is one that has nothing to show for it but its groups.
 _RIVALRIES = "inside_rival", "inside_plain_rival", "same_as_rival", "same_as_plain_rival"
 _NUMBER_IN_ITSELF = 5  # digits in a row that are no group of another number
+
+
+def label_at(line: TextLine, rule: CompiledRule, span: Span) -> Label | None:
+    """The label of `rule` that stands by `span`."""
+    reach = _SAME_START * line.band.height
+    near = (label for label in line.labels if abs(label.column - span.left) < reach)
+    return next((label for label in near if label.field == rule.name), None)
 
 
 class LineEvidence:
@@ -58,6 +67,7 @@ class LineEvidence:
         passes = {name: sum(c.by_pass[name] for c in candidates) for name in line.lattices}
         ends = (candidates[0].span.left, -1), (candidates[0].span.right, 1)
         room = min(_ROOMY, *(line.room_beside(*end) for end in ends))
+        label = label_at(line, rule, candidates[0].span)
         evidence = []
         for candidate in candidates:
             # Where the digits are unclear, so are the marks that would show what they mean.
@@ -66,6 +76,7 @@ class LineEvidence:
                 "misfit": log(1 - mass),
                 "others": log(1 - candidate.probability / mass),
                 "room": room,
+                "labelled": float(label is not None),
             }
             reading = shared | {
                 "fit": math.log(min(mass, 1) + NOISE**2),
@@ -80,6 +91,10 @@ class LineEvidence:
                 "any_number": float(not rule.rivals),
                 "fails_check": float(rule.passes_check(candidate.key) is False),
             }
+            if label:  # then the label says what it is, and no longer its shape
+                kind = rule.format.kind
+                shape = "bias", "any_number", kind, f"{kind}_vouched", "phone_unmarked"
+                meaning = {k: v for k, v in meaning.items() if k not in shape} | label.features
             if mass >= _WORTH_CONTEXT:
                 meaning |= self._context(rule, candidate)
             evidence.append(Evidence(reading, meaning))

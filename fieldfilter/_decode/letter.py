@@ -1,5 +1,6 @@
 """From a letter's line to its fields: rate each rule's candidates, and settle who gets which."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from fieldfilter._decode.candidates import (
     positions_of,
     spans_of,
 )
-from fieldfilter._decode.features import LineEvidence
+from fieldfilter._decode.features import LineEvidence, label_at
 from fieldfilter._decode.values import (
     LIKELY,
     Ranked,
@@ -24,14 +25,16 @@ from fieldfilter._decode.values import (
     rank,
 )
 from fieldfilter._pool.confidence import ConfidenceModel, Evidence
-from fieldfilter._read.lines import TextLine
+from fieldfilter._read.lattice import best_path
+from fieldfilter._read.lines import FIRST, SECOND_OPINION, TextLine
 from fieldfilter._read.search import Span
 from fieldfilter._rules.compiled import CompiledRule
-from fieldfilter._types import Field
+from fieldfilter._rules.format import Format
+from fieldfilter._types import Doubt, Field, enclose
 
 MIN_DOUBTFUL = 0.05  # under this, a field is not worth a person's look
 
-Searches = dict[tuple[str, str], Sequence[Span]]  # by the names of a rule and of a pass
+Searches = dict[tuple[Format, str, str], Sequence[Span]]  # by a rule's format and gaps, and a pass
 
 
 class RatedPosition(NamedTuple):
@@ -48,6 +51,10 @@ class RatedPosition(NamedTuple):
         return self.ranked[0][1]
 
     @property
+    def is_there(self) -> bool:
+        return sum(confidence for confidence, _ in self.ranked) >= MIN_DOUBTFUL
+
+    @property
     def is_likely(self) -> bool:
         return self.confidence > LIKELY and keeps_the_rules(self.rule, self.best.key)
 
@@ -60,22 +67,39 @@ class RatedPosition(NamedTuple):
         return in_its_ink and not self.rule.ignores(self.best.key)
 
 
-def evidence_on(
-    line: TextLine, rules: Sequence[CompiledRule], searches: Searches | None = None
-) -> list[tuple[Position, list[Evidence]]]:
+def positions_on(
+    line: TextLine, rules: Sequence[CompiledRule], searches: Searches
+) -> list[Position]:
     """`searches` is filled in, so that a line that gains a pass is searched only in that one."""
-    searches = {} if searches is None else searches
     positions = []
     for rule in rules:
         for name, lattice in line.lattices.items():
-            if (rule.name, name) not in searches:
-                searches[rule.name, name] = spans_of(line, lattice, rule)
-        spans = {name: searches[rule.name, name] for name in line.lattices}
+            if (rule.format, rule.gaps, name) not in searches:
+                searches[rule.format, rule.gaps, name] = spans_of(line, lattice, rule)
+        spans = {name: searches[rule.format, rule.gaps, name] for name in line.lattices}
         positions += positions_of(line, rule, spans)
-    if not positions:
+    # The numbers before a wide line's own have lines of their own.
+    return [p for p in positions if not line.is_wide or p.candidates[0].span.right > line.band.left]
+
+
+def evidence_on(
+    line: TextLine, rules: Sequence[CompiledRule], searches: Searches | None = None
+) -> list[tuple[Position, list[Evidence]]]:
+    """For each position that may be its field. A field with labels needs one of them."""
+    positions = positions_on(line, rules, {} if searches is None else searches)
+    labelled = [p for p in positions if label_at(line, p.rule, p.candidates[0].span)]
+    unlabelled = [
+        position
+        for position in positions
+        if not position.rule.rule.labels
+        and not any(
+            _is_same(line, position.candidates[0].span, p.candidates[0].span) for p in labelled
+        )
+    ]
+    if not labelled and not unlabelled:
         return []
     evidence = LineEvidence(line, positions)
-    return [(position, evidence.of(position)) for position in positions]
+    return [(position, evidence.of(position)) for position in labelled + unlabelled]
 
 
 def rate(
@@ -94,8 +118,7 @@ def choose_fields(line: TextLine, positions: Sequence[RatedPosition]) -> list[Fi
     """From left to right, doubtful ones too, with their boxes in the working image."""
     chosen: list[RatedPosition] = []
     for position in sorted(positions, key=lambda position: -position.confidence):
-        is_there = sum(confidence for confidence, _ in position.ranked) >= MIN_DOUBTFUL
-        if is_there and not any(_gives_way(line, position, surer) for surer in chosen):
+        if position.is_there and not any(_gives_way(line, position, surer) for surer in chosen):
             chosen.append(position)
     chosen = [position for position in chosen if position.is_wanted(line)]
     fields = []
@@ -111,8 +134,26 @@ def choose_fields(line: TextLine, positions: Sequence[RatedPosition]) -> list[Fi
             field = field_of(rule, position.ranked, box, position.is_handwritten(line), objection)
             if line.stated_confidence is not None and position.confidence > LIKELY:
                 field = replace(field, confidence=line.stated_confidence, alternatives={})
-            fields.append(field)
+            label = label_at(line, rule, span)
+            fields.append(replace(field, _label=label.box if label else None))
     return fields
+
+
+def label_doubts(line: TextLine, positions: Sequence[RatedPosition]) -> list[Doubt]:
+    """For each label that is followed at once by writing which is no value of its field."""
+    found = (label_at(line, p.rule, p.best.span) for p in positions if p.is_there)
+    answered = [label.column for label in found if label]
+    text, columns = best_path(line.lattices.get(SECOND_OPINION) or line.lattices[FIRST])
+    return [
+        Doubt(
+            "label_without_value",
+            label.field,
+            enclose([label.box, line.box(label.column, line.band.right)]),
+            (text[bisect_left(columns, label.column) :].strip(),),
+        )
+        for label in line.labels
+        if label.is_direct and label.column not in answered
+    ]
 
 
 def _gives_way(line: TextLine, position: RatedPosition, surer: RatedPosition) -> bool:

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from fieldfilter._decode.letter import RatedPosition, Searches, choose_fields, rate
+from fieldfilter._decode.letter import choose_fields, label_doubts
+from fieldfilter._decode.lines import IN_DOUBT, RatedLine, rate_line
 from fieldfilter._decode.values import LIKELY, Ranked, ambiguity, claimants, is_confirmed
 from fieldfilter._decode.zones import choice_reading, on_page, rate_zone, zone_reading
 from fieldfilter._locate.crops import crop
@@ -17,14 +17,7 @@ from fieldfilter._locate.work import PageWork, region_of
 from fieldfilter._pool.pool import Pool
 from fieldfilter._read import rapid
 from fieldfilter._read.lattice import best_path
-from fieldfilter._read.lines import (
-    FIRST,
-    SECOND_OPINION,
-    SECOND_VIEW,
-    TextLine,
-    first_pass,
-    read_again,
-)
+from fieldfilter._read.lines import FIRST, SECOND_OPINION, first_pass
 from fieldfilter._read.readers import read_by
 from fieldfilter._read.strips import NumberStrip, number_strips
 from fieldfilter._read.zones import (
@@ -37,22 +30,16 @@ from fieldfilter._read.zones import (
 from fieldfilter._rules.compiled import CompiledRule
 from fieldfilter._types import Box, FilterResult, PageReading, Reader, Region, Zone, overlap
 
-# A position is worth another pass if its confidence is over the first, and its legibility under the
-# second. No pass can say what a clearly written number means.
-_IN_DOUBT = {SECOND_VIEW: (0.05, 0.995), SECOND_OPINION: (0.1, 0.93)}
-
-
-class RatedLine(NamedTuple):
-    line: TextLine
-    rules: Sequence[CompiledRule]
-    positions: list[RatedPosition]
-
 
 @dataclass(frozen=True, eq=False)
 class PageReader:
     rules: tuple[CompiledRule, ...]
     reader: Reader | None
     second_opinion: bool
+
+    def __post_init__(self) -> None:
+        if any(rule.rule.labels for rule in self.rules):
+            rapid.model_path("finding a field by its labels")  # said now, and not once per page
 
     @cached_property
     def named(self) -> dict[str, CompiledRule]:
@@ -73,9 +60,11 @@ class PageReader:
                     stray = stray_digits(pool, work.page, line.zone, placement)
                     reading = reading._replace(stray=stray)
             readings.append(on_page(reading, work.page.index, placement.form))
-        reading = _zones_read(regions, lines)
         return replace(
-            reading, form=placement.form, zones=placement.zones, zone_readings=tuple(readings)
+            _zones_read(regions, lines),
+            form=placement.form,
+            zones=placement.zones,
+            zone_readings=tuple(readings),
         )
 
     def letter(self, work: PageWork, result: Callable[[], FilterResult]) -> PageReading:
@@ -83,15 +72,20 @@ class PageReader:
         if not any(rule.format.kind != "choice" for rule in self.rules):
             return PageReading(())
         regions, lines = self.lines_of_letter(work, result())
-        layout = work.features.layout
+        layout, index = work.features.layout, work.page.index
+
+        def shown(box: Box | None) -> Box | None:
+            return box and Box(*layout.page_boxes(np.array(box))[0].tolist())
+
         fields = tuple(
-            replace(
-                field,
-                box=Box(*layout.page_boxes(np.array(field.box))[0].tolist()),
-                page=work.page.index,
-            )
+            replace(field, box=shown(field.box), _label=shown(field._label), page=index)
             for line, _, positions in lines
             for field in choose_fields(line, positions)
+        )
+        doubts = tuple(
+            doubt._replace(box=shown(doubt.box), page=index)
+            for line, _, positions in lines
+            for doubt in label_doubts(line, positions)
         )
         if is_cut_out(work.page) and (cut_out := work.once((self, 0), lambda: self._cut_out(work))):
             # A small page may yet have a second line.
@@ -100,7 +94,9 @@ class PageReader:
                 return cut_out
         texts = tuple(best_path(line.lattices[FIRST])[0] for line, *_ in lines)
         seconds = sum(line.seconds for line, *_ in lines)
-        return PageReading(fields, regions=tuple(regions), texts=texts, seconds=seconds)
+        return PageReading(
+            fields, doubts=doubts, regions=tuple(regions), texts=texts, seconds=seconds
+        )
 
     def _cut_out(self, work: PageWork) -> PageReading | None:
         """The page as one zone. None unless its writing is likely a value of some rule."""
@@ -147,7 +143,7 @@ class PageReader:
         """The line, with a second opinion if it needed one; its candidates; and "empty"."""
         ranked, empty = rate_zone(line, rule, pool.manifest.confidence)
         surest = max(empty, ranked[0][0] if ranked else 0)
-        if self.second_opinion and line.writing and surest < _IN_DOUBT[SECOND_OPINION][1]:
+        if self.second_opinion and line.writing and surest < IN_DOUBT[SECOND_OPINION][1]:
             line = with_second_opinion(line)
             ranked, empty = rate_zone(line, rule, pool.manifest.confidence)
         return line, ranked, empty
@@ -174,25 +170,16 @@ class PageReader:
                     stated_confidence=stated,
                     seconds=seconds,
                 )
+        numbers = [strip.band for strip in strips if _is_a_number(strip)]
+        passes = {"is_final": bool(self.reader), "second_opinion": self.second_opinion}
         for index, line in lines.items():
-            known[keys[index]] = self._rate_line(work.pool, strips[index], line)
+            known[keys[index]] = rate_line(work, strips[index], line, self.rules, numbers, **passes)
         return regions, [known[key] for key in keys]
 
-    def _rate_line(self, pool: Pool, strip: NumberStrip, line: TextLine) -> RatedLine:
-        passes = [SECOND_VIEW, SECOND_OPINION] if self.second_opinion else [SECOND_VIEW]
-        if self.reader:
-            passes = []
-        elif not pool.recognizer.entry.reads_letters:  # it would not know a date from a code
-            rapid.model_path("reading with a format 1 pool")
-            line, passes = read_again(pool, strip, line, SECOND_OPINION), [SECOND_VIEW]
-        searches: Searches = {}
-        positions = rate(line, self.rules, pool.manifest.confidence, searches)
-        for name in passes:
-            low, high = _IN_DOUBT[name]
-            if any(p.confidence > low and p.legibility < high for p in positions):
-                line = read_again(pool, strip, line, name)
-                positions = rate(line, self.rules, pool.manifest.confidence, searches)
-        return RatedLine(line, self.rules, positions)
+
+def _is_a_number(strip: NumberStrip) -> bool:
+    text = best_path(strip.lattice)[0]
+    return sum(map(str.isdigit, text)) > 1 + sum(map(str.isalpha, text))
 
 
 def _mass(ranked: Ranked) -> float:

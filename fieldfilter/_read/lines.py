@@ -1,5 +1,6 @@
 """A letter's line as it was read, and the further passes that a doubtful one gets."""
 
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -11,7 +12,8 @@ from fieldfilter._locate.grouping import components_under
 from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.recognizer import Band
 from fieldfilter._read import rapid
-from fieldfilter._read.lattice import Lattice
+from fieldfilter._read.labels import Label
+from fieldfilter._read.lattice import Lattice, best_path
 from fieldfilter._read.strips import HALF_CHARACTER, NumberStrip, lattice_of
 from fieldfilter._segment.layout import Layout
 from fieldfilter._types import Box, enclose
@@ -32,6 +34,8 @@ class TextLine:
     pen: np.ndarray  # (2, frames) columns, and the logit of being handwritten there
     stated_confidence: float | None = None  # of a reader that gives only its text
     seconds: float = 0.0
+    labels: tuple[Label, ...] = ()
+    is_wide: bool = False  # whether it takes in the words before it, and maybe other numbers
 
     def box(self, left: float, right: float) -> Box:
         """Round the ink of the characters from one column to another."""
@@ -82,6 +86,37 @@ def read_again(pool: Pool, strip: NumberStrip, line: TextLine, name: str) -> Tex
         lattice = lattice_of(pool.recognizer, pool.recognizer(strip.layout, view, _STRETCH, _SLANT))
     seconds = line.seconds + time.perf_counter() - start
     return replace(line, lattices={**line.lattices, name: lattice}, seconds=seconds)
+
+
+def with_words(pool: Pool, strip: NumberStrip, line: TextLine, left: float, asks: bool) -> TextLine:
+    """The line from column `left` on. If it `asks`, a second opinion spells its words."""
+    start, band = time.perf_counter(), strip.band
+    view = band._replace(left=left, right=strip.right)
+    frames = pool.recognizer(strip.layout, view)
+    lattices = {FIRST: lattice_of(pool.recognizer, frames)}
+    if asks:
+        opinion = second_opinion(strip.layout, view._replace(right=band.right + band.height))
+        lattices = {FIRST: _spelled(lattices[FIRST], opinion, band.height), SECOND_OPINION: opinion}
+    pen = np.stack([frames.columns, frames.handwritten])
+    seconds = line.seconds + time.perf_counter() - start
+    return replace(line, lattices=lattices, pen=pen, seconds=seconds, is_wide=True)
+
+
+def _spelled(lattice: Lattice, opinion: Lattice, height: float) -> Lattice:
+    """With the words of `opinion`, and the marks round them, in place of its own frames there."""
+    text, columns = best_path(opinion)
+    for word in re.finditer(r"\D*[^\W\d]{3}\D*", text):
+        left = columns[word.start() - 1] + HALF_CHARACTER * height if word.start() else -np.inf
+        right = columns[word.end()] - HALF_CHARACTER * height if text[word.end() :] else np.inf
+        spelling = [
+            f for f in opinion if columns[word.start()] <= f.column <= columns[word.end() - 1]
+        ]
+        before, after = (
+            [f for f in lattice if f.column < left],
+            [f for f in lattice if f.column > right],
+        )
+        lattice = [*before, *spelling, *after]
+    return lattice
 
 
 def second_opinion(layout: Layout, band: Band) -> Lattice:

@@ -14,7 +14,7 @@ from fieldfilter._read.lattice import Lattice, from_probabilities
 
 _MODEL = "PP-OCRv6_rec_small.onnx"
 _HEIGHT, _STRIDE = 48, 8  # of its input, and its columns for each frame
-_LEAST_WIDTH, _MOST_WIDTH = 320, 3200  # it learnt on padded crops, and reads a narrow one worse
+_MIN_WIDTH, _MAX_WIDTH = 320, 3200  # it learnt on padded crops, and reads a narrow one worse
 
 
 def _find_model() -> Path | None:
@@ -53,13 +53,13 @@ def _recognizer() -> tuple[Session, np.ndarray, np.ndarray, list[str]]:
     return session, np.array(latin), merged, texts
 
 
-def read_crop(image: np.ndarray, left: float, right: float) -> Lattice:
+def read_crop(image: np.ndarray, left: float, right: float, min_width: int = _MIN_WIDTH) -> Lattice:
     """Read a grey crop whose sides stand at these two columns of its line."""
     session, classes, merged, alphabet = _recognizer()
-    frames = int(np.clip(image.shape[1] * _HEIGHT / image.shape[0], 16, _MOST_WIDTH) / _STRIDE)
+    frames = int(np.clip(image.shape[1] * _HEIGHT / image.shape[0], 16, _MAX_WIDTH) / _STRIDE)
     way = cv2.INTER_AREA if image.shape[0] > _HEIGHT else cv2.INTER_CUBIC
     grey = cv2.resize(image, (frames * _STRIDE, _HEIGHT), interpolation=way)
-    padded = np.zeros((1, 3, _HEIGHT, max(grey.shape[1], _LEAST_WIDTH)), np.float32)
+    padded = np.zeros((1, 3, _HEIGHT, max(grey.shape[1] + _HEIGHT // 3, min_width)), np.float32)
     padded[..., : grey.shape[1]] = grey / 127.5 - 1
     # A matrix product of this size would wake BLAS's threads, which then spin.
     probabilities = np.einsum("fc,ca->fa", session(padded)[0][0, : frames + 1][:, classes], merged)

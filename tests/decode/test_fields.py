@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fieldfilter import Character, Extractor, FieldFilter, FieldFilterError, FieldRule, Reading
-from fieldfilter._decode import page as page_reading
+from fieldfilter._decode import lines as letter_lines
 from fieldfilter._read import rapid
 from fieldfilter._rules.compiled import parse_fields
 from helpers import LETTER, LETTER_FIELDS, ROOT, believing, components_of
@@ -159,7 +159,7 @@ def test_a_second_opinion_is_asked_only_about_doubtful_values(digits, page, monk
         return [f._replace(column=left + f.column * step) for f in lattice("11111")]
 
     def read():
-        rule = FieldRule("zip", min_confidence=0.9)
+        rule = FieldRule("zip", r"\d{5}", min_confidence=0.9)
         return Extractor([rule], second_opinion=True)(believing(digits.filter(page), "70472"))[0]
 
     fields = Extractor(second_opinion=True)(digits.filter(page))
@@ -167,7 +167,7 @@ def test_a_second_opinion_is_asked_only_about_doubtful_values(digits, page, monk
     monkeypatch.setattr(rapid, "read_crop", read_crop)
     sure = read()
     assert (sure.accepted, asked) == (True, [])
-    monkeypatch.setitem(page_reading._IN_DOUBT, "second_opinion", (0, 1))
+    monkeypatch.setitem(letter_lines.IN_DOUBT, "second_opinion", (0, 1))
     assert read().confidence < sure.confidence - 0.05
     assert len(asked) == 1
     with pytest.raises(FieldFilterError, match="leave out the reader"):

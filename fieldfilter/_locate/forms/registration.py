@@ -65,8 +65,8 @@ def refine(
         if found.sum() < _MIN_MATCHES:
             return None
         seen, targets = seen[found], seen[found] + shifts[found]
-        if (correction := _homography(seen, targets)) is None:
-            correction = np.eye(3)
+        refitted = _homography(seen, targets)
+        correction = np.eye(3) if refitted is None else refitted
         homography = homography @ correction
         if np.percentile(np.abs(targets - seen), 90) < _SETTLED:
             break

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fieldfilter._decode.page import PageReader, RatedLine
+from fieldfilter._decode.lines import RatedLine
+from fieldfilter._decode.page import PageReader
 from fieldfilter._locate.work import NO_FILTER, PageWork
 from fieldfilter._pool.pool import Pool
 from fieldfilter._read.lattice import Lattice, best_path

@@ -10,7 +10,8 @@ from scipy.sparse import csr_array
 from scipy.special import expit
 
 from fieldfilter._decode.letter import Searches, evidence_on
-from fieldfilter._decode.page import PageReader, RatedLine
+from fieldfilter._decode.lines import RatedLine
+from fieldfilter._decode.page import PageReader
 from fieldfilter._decode.zones import zone_evidence
 from fieldfilter._evaluate.truth import TrueField, judge
 from fieldfilter._io.datasets.numbers import Number
