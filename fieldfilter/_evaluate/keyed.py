@@ -14,7 +14,7 @@ from fieldfilter._errors import FieldFilterError
 from fieldfilter._evaluate.checked import Review, ReviewColumns, merged, sample_weights
 from fieldfilter._evaluate.keyed_cells import cell_values, is_absent
 from fieldfilter._io.datasets.names import ScanIndex
-from fieldfilter._io.datasets.problems import MOST_SHOWN, raise_problems
+from fieldfilter._io.datasets.problems import MAX_SHOWN, raise_problems
 from fieldfilter._io.page_numbers import parse_pages
 from fieldfilter._io.tables import column_key, read_rows
 from fieldfilter._rules.compiled import CompiledRule
@@ -85,9 +85,9 @@ def read_keyed(
     raise_problems(path, problems)
     if left := sum(review.verdict != "passed" and not review.is_truth for review in reviews):
         log.warning("%s: %d row(s) for review have no x under `checked`: left out", path, left)
-    for misfit in table.misfits[:MOST_SHOWN]:
+    for misfit in table.misfits[:MAX_SHOWN]:
         log.warning("%s, %s, so it counts as missed", path, misfit)
-    if more := len(table.misfits[MOST_SHOWN:]):
+    if more := len(table.misfits[MAX_SHOWN:]):
         log.warning("%s: %d more values do not fit their fields", path, more)
     return KeyedTable(list(dict.fromkeys(n for n, _ in table.fields.values())), keyed, unmatched)
 

@@ -96,8 +96,8 @@ def read_rows(path: Path) -> Iterator[tuple[str, list[str]]]:
 
 
 def warn_of_other_sheets(path: Path, chosen: Table, fitting: Sequence[Table]) -> None:
-    if others := [table.sheet for table in fitting if table.sheet != chosen.sheet]:
-        log.warning("%s: only the sheet %r is read, and not %r", path, chosen.sheet, others[0])
+    if unread := [table.sheet for table in fitting if table.sheet != chosen.sheet]:
+        log.warning("%s: only the sheet %r is read, and not %r", path, chosen.sheet, unread[0])
 
 
 def read_tables(content: bytes, max_rows: int = MAX_ROWS) -> list[Table]:
@@ -147,10 +147,7 @@ def _lines(content: bytes) -> Iterator[str]:
 def _csv_rows(content: bytes, separator: str, start: int) -> NumberedRows:
     rows = _split(islice(_lines(content), start, None), separator, strict=True)
     with _as_csv():
-        if b'"' in content:  # a cell may span lines
-            yield from ((start + rows.line_num, cells) for cells in rows)
-        else:
-            yield from enumerate(rows, start + 1)
+        yield from ((start + rows.line_num, cells) for cells in rows)  # a cell may span lines
 
 
 @contextmanager

@@ -48,8 +48,8 @@ def from_probabilities(
 
 @cache
 def _floors(alphabet: tuple[str, ...]) -> np.ndarray:
-    others = (_MIN_OF_A_DIGIT if text.isdigit() else _MIN_OF_OTHERS for text in alphabet[1:])
-    return np.array([0, *others], np.float32)
+    floors = (_MIN_OF_A_DIGIT if text.isdigit() else _MIN_OF_OTHERS for text in alphabet[1:])
+    return np.array([0, *floors], np.float32)
 
 
 def from_characters(characters: Sequence[Character], columns: Sequence[float]) -> Lattice:
@@ -61,10 +61,10 @@ def from_characters(characters: Sequence[Character], columns: Sequence[float]) -
             options[character.text] = max(1 - sum(options.values()), _MIN_OF_A_DIGIT)
         # A reader may give a ligature, or a whole word, as one character.
         for place in range(max(map(len, options))):
-            own: dict[str, float] = {}
+            by_text: dict[str, float] = {}
             for text, p in options.items():
-                own[text[place : place + 1]] = own.get(text[place : place + 1], 0) + p
-            lattice += [_frame(column, own.pop(BLANK, 0.0), own), Frame(column, 1.0, [])]
+                by_text[text[place : place + 1]] = by_text.get(text[place : place + 1], 0) + p
+            lattice += [_frame(column, by_text.pop(BLANK, 0.0), by_text), Frame(column, 1.0, [])]
     return lattice
 
 

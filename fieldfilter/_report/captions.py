@@ -64,7 +64,7 @@ def _free_place(box: Box, width: int, height: int, busy: np.ndarray, taken: list
     high = np.minimum(low + np.array([width, height]), size)
     (x0, y0), (x1, y1) = low.T, high.T
     hidden = (busy[y1, x1] - busy[y0, x1] - busy[y1, x0] + busy[y0, x0]) / (width * height)
-    others = np.array(taken).reshape(-1, 1, 4)
-    overprints = ((low < others[..., :2] + others[..., 2:]) & (others[..., :2] < high)).all(axis=2)
+    placed = np.array(taken).reshape(-1, 1, 4)
+    overprints = ((low < placed[..., :2] + placed[..., 2:]) & (placed[..., :2] < high)).all(axis=2)
     best = np.argmin(10 * overprints.sum(axis=0) + hidden + 0.03 * offers[:, 2])
     return Box(int(x0[best]), int(y0[best]), width, height)

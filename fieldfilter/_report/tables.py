@@ -8,28 +8,15 @@ Rows = list[list[str]]
 
 
 def member_rows(pool: Pool) -> Rows:
-    rows = [
-        [
-            "member",
-            "method",
-            "TPR",
-            "FPR",
-            "whole",
-            "fresh TPR",
-            "at least",
-            "fresh FPR",
-            "fresh whole",
-            "",
-        ]
-    ]
+    fresh_titles = "fresh TPR", "at least", "fresh FPR", "fresh whole"
+    rows = [["member", "method", "TPR", "FPR", "whole", *fresh_titles, ""]]
     for member in pool.manifest.members:
         fresh = member.fresh
         rates = [member.tpr, member.fpr, member.numbers_whole]
         rates += [fresh.tpr, fresh.tpr_lower, fresh.fpr, fresh.numbers_whole] if fresh else []
         cells = [f"{rate:.2%}" for rate in rates] + ["-"] * (7 - len(rates))
-        rows.append(
-            [member.id, member.method, *cells, "default" * (member.id == pool.manifest.default)]
-        )
+        mark = "default" if member.id == pool.manifest.default else ""
+        rows.append([member.id, member.method, *cells, mark])
     return rows
 
 
@@ -38,7 +25,7 @@ def context_rows(pool: Pool, evaluation: Evaluation, chosen: str | None) -> Rows
     rows = [["member", "TPR", "recall", "precision", "F1", "regions", "reader ms", ""]]
     for row in evaluation:
         costs = f"{row.regions_per_page:.1f}", f"{1000 * row.reader_seconds_per_page:.0f}"
-        mark = "chosen" * (row.member == chosen)
+        mark = "chosen" if row.member == chosen else ""
         rows.append([row.member, tprs.get(row.member, "-"), *_measures(row), *costs, mark])
     return rows
 
@@ -51,14 +38,14 @@ def field_rows(member: MemberScores) -> Rows:
 
 
 def acceptance_rows(seen: Acceptance) -> Rows:
-    def row(name: str, threshold: float | None, own: Accepted) -> list[str]:
-        counts = map(str, (own.true, own.accepted, own.wrong))
-        errors = (f"{error:.2%}" for error in (own.error_seen, own.error_bound))
-        least = "-" if threshold is None else f"{threshold:.9g}"
-        return [name, least, *counts, f"{own.accepted_recall:.1%}", *errors]
+    def row(name: str, threshold: float | None, counted: Accepted) -> list[str]:
+        counts = map(str, (counted.true, counted.accepted, counted.wrong))
+        errors = (f"{error:.2%}" for error in (counted.error_seen, counted.error_bound))
+        shown = "-" if threshold is None else f"{threshold:.9g}"
+        return [name, shown, *counts, f"{counted.accepted_recall:.1%}", *errors]
 
     header = "field,min_confidence,true,accepted,wrong,accepted recall,error seen,at most"
-    rows = [row(name, own.min_confidence, own) for name, own in seen.fields.items()]
+    rows = [row(name, counted.min_confidence, counted) for name, counted in seen.fields.items()]
     return [header.split(","), *rows, *[row("all", None, seen)] * (len(rows) > 1)]
 
 

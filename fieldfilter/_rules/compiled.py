@@ -65,7 +65,7 @@ class CompiledRule:
         """The marks that may part a value's characters anywhere, for the search."""
         # Where a check or a list can confirm a value, it may be written in any groups.
         is_code = self.rule.kind not in ("amount", "count", "date")
-        return self.format.gaps + ".-" * bool(is_code and (self.check or self.listed))
+        return self.format.gaps + (".-" if is_code and (self.check or self.listed) else "")
 
     @property
     def list_density(self) -> float:

@@ -63,7 +63,8 @@ def _orders(country: str) -> list[str]:
 
 
 def _part(part: str, may_be_short: bool) -> str:
-    return f"(?P<{part.lower()}>{_PARTS[part]}{'|[1-9]' * (may_be_short and part in 'dm')})"
+    short = "|[1-9]" if may_be_short and part in "dm" else ""
+    return f"(?P<{part.lower()}>{_PARTS[part]}{short})"
 
 
 def separated(order: str, gap: str) -> str:
@@ -185,12 +186,10 @@ class Date(RegularFormat):
         low, high = (fixed_limit(limit) for limit in self._limits)
         low = low if isinstance(low, date) else date.min
         high = high if isinstance(high, date) else date.max
-        other = (
-            usual
-            if low <= usual <= high
-            else date(usual.year + (100 if usual < low else -100), month, day)
-        )
-        if other == usual or not low <= other <= high:
+        if low <= usual <= high:
+            return usual, False
+        other = date(usual.year + (100 if usual < low else -100), month, day)
+        if not low <= other <= high:
             return usual, False
         # A day just past the limit is as likely a slip as it is a hundred years old.
         return other, timedelta(0) < usual - high < timedelta(365)

@@ -131,8 +131,7 @@ class RegularFormat(Format):
         return self._outline.fullmatch(text) is not None
 
     def read(self, text: str) -> Match | None:
-        # By position, which is faster: pos, endpos, concurrent.
-        match = self._written.fullmatch(text, None, None, False)
+        match = self._written.fullmatch(text)
         return self._interpret(match) if match else None
 
     def _interpret(self, match: regex.Match[str]) -> Match | None:

@@ -64,11 +64,8 @@ def numbering_plan(country: str) -> NumberingPlan:
     trunk, exit_code = local.national_prefix or "", f"(?:{local.international_prefix}|00)(?=[1-9])"
     in_use = "|".join(kind.national_number_pattern for kind in kinds)
     # Whether a first 1 is North America's prefix depends on the groups, so it is never plain.
-    prefix = (
-        trunk
-        if _needs_trunk(code, local.fixed_line.example_number, False)
-        else f"(?:{trunk * (code != 1)})?"
-    )
+    optional = "" if code == 1 else f"(?:{trunk})?"
+    prefix = trunk if _needs_trunk(code, local.fixed_line.example_number, False) else optional
     prefix = rf"(?:\+{code}|(?!{exit_code}){prefix})(?!{local.national_prefix_for_parsing or '$'})"
     return NumberingPlan(
         country,

@@ -22,7 +22,6 @@ from fieldfilter._rules.numbers import is_tied, may_be_another_number
 
 MARKS = " .,-/():+#$%€£='"  # that the recognizer spells, beside digits and capitals
 _SPELLED = string.digits + string.ascii_uppercase + MARKS
-_SHORT = 40  # characters; on so few, a simple pattern cannot take long
 _MAX_SECONDS = 0.5  # on one text, where a sound pattern takes microseconds
 _MAX_LENGTH = 1000  # no line is so long, and `regex` unrolls a repeat in memory
 _TOKEN = re.compile(
@@ -33,7 +32,7 @@ _TOKEN = re.compile(
     | (?P<open> \( (?: \?P?<\w+> | \?[a-zA-Z-]*: | \?> )? )
     | (?P<close> \) )
     | (?P<bar> \| )
-    | (?P<repeat> (?: [*+?] | \{(?=[\d,])(?P<least>\d*)(?:,\d*)?\} ) [?+]? )
+    | (?P<repeat> (?: [*+?] | \{(?=[\d,])(?P<min>\d*)(?:,\d*)?\} ) [?+]? )
     | (?P<digit> \\d | \d | \[ (?: \\d | \d(?:-\d)? )+ \] )
     | \[ \^? \]? (?: \\. | [^]\\] )* \]
     | \\ (?: x.. | u.{4} | U.{8} | [NpP]\{[^}]*\} | \d{1,3} | . )
@@ -78,7 +77,7 @@ def _group_size(tokens: Iterator[re.Match[str]], spelled: str) -> Size:
             case "nothing" | "reference":
                 items.append(Size(0, 0))
             case "repeat" if items:
-                times = int(token["least"] or token[0][0] == "+")
+                times = int(token["min"] or token[0][0] == "+")
                 items[-1] = Size(*(count * times for count in items[-1]))
                 if items[-1].characters > _MAX_LENGTH:
                     raise ValueError(f"a value may have at most {_MAX_LENGTH} characters")
@@ -93,14 +92,6 @@ def _can_match(token: str, characters: str) -> bool:
         return bool(regex.search(token, characters, regex.ASCII | regex.V0))
     except regex.error:  # it means something only in its place, as a reference does
         return True
-
-
-def _is_simple(pattern: str) -> bool:
-    """Whether it has no repeated group, nothing exotic, and few choices to go back on."""
-    intricate = re.search(r"\)[*+{]|\(\?[^:]|\{[^\d,]", pattern)
-    return (
-        not intricate and sum(map(pattern.count, "*+,")) <= 3 and sum(map(pattern.count, "?|")) <= 8
-    )
 
 
 def _may_be_negative(context: Context) -> bool:
@@ -130,12 +121,10 @@ class Pattern(Format):
         self.min_digits = size.digits
         # Where the length is fixed, no mark can make another value of the same digits.
         self._is_code = is_code or not re.search(r"(?<![(\\])[*+?|]|\{\d*,", pattern)
-        self.zone_gaps = ".,/" + DASHES if is_code else DASHES * self._is_code
+        self.zone_gaps = ".,/" + DASHES if is_code else DASHES if self._is_code else ""
         literal = re.sub(r"\\[dbsAZ]|\[0-9\]|\{[\d,]+\}", "", pattern)
         self.has_letters = re.search(r"[^\W\d]", literal) is not None
         self.is_digit_blind = re.search(r"\w", literal) is None
-        # To read the clock takes longer than a sound match.
-        self._untimed_length = _SHORT if _is_simple(pattern) else 0
 
     def begins(self, text: str) -> bool:
         return text[:1] != " " and self._matches(text, partial=True)
@@ -165,10 +154,8 @@ class Pattern(Format):
         return sign + super().key(value).replace(",", "")  # by hand, a comma and a dot look alike
 
     def _matches(self, text: str, partial: bool = False) -> bool:
-        timeout = None if len(text) < self._untimed_length else _MAX_SECONDS
         try:
-            # By position, which is faster: pos, endpos, concurrent, partial, timeout.
-            return self._compiled.fullmatch(text, None, None, False, partial, timeout) is not None
+            return bool(self._compiled.fullmatch(text, partial=partial, timeout=_MAX_SECONDS))
         except TimeoutError:
             raise FieldFilterError(
                 f"the pattern {self._source!r} takes too long on {text[:60]!r}; "
@@ -204,6 +191,4 @@ class Digits(RegularFormat):
         self.min_digits = count
 
     def value_of(self, text: str) -> str | None:
-        digits = strip_separators(text)
-        fits = len(digits) == self.min_digits and digits.isascii() and digits.isdigit()
-        return digits if fits else None
+        return super().value_of(strip_separators(text))

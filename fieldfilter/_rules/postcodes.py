@@ -131,7 +131,7 @@ class Postcode(_PostalFormat):
         self.min_digits = max(1, min(min_size(s.packed_grammar).digits for s in self._systems))
 
     def begins(self, text: str) -> bool:
-        if self._any.fullmatch(text, None, None, False, True):
+        if self._any.fullmatch(text, partial=True):
             return True
         return bool(self._lettered and self._lettered.fullmatch(_GAPS.sub("", text), partial=True))
 

@@ -5,6 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -94,7 +95,7 @@ def _read_file(path: Path) -> list[LabelledPage]:
     pages, seen = [], set()
     for position, entry in enumerate(entries):
         key = _key(entry.get("id"))
-        own = numbers.pop(key, [])
+        on_page = numbers.pop(key, [])
         try:
             if key in seen:
                 raise FieldFilterError(f"its id {key} is used twice")
@@ -105,7 +106,7 @@ def _read_file(path: Path) -> list[LabelledPage]:
                 raise scan or FieldFilterError(
                     "no such file in, under or beside the labels' folder"
                 )
-            pages.append(_checked_page(scan, image, own, coco.is_label_studios))
+            pages.append(_checked_page(scan, image, on_page, coco.is_label_studios))
         except FieldFilterError as error:
             problems.append(f"image {entry.get('file_name') or position!r}: {error}")
     problems += [f"annotations name image id {key}, which is not listed" for key in numbers]
@@ -178,10 +179,11 @@ def _numbers_by_image(coco: File, problems: list[str]) -> dict[str, list[Number]
                 numbers[_key(annotation.get("image_id"))].append(number)
         except FieldFilterError as error:
             problems.append(f"annotation {annotation.get('id', position)}: {error}")
-    pages = {key: without_nested_digits(own) for key, own in numbers.items()}
-    single = [is_one_digit(number) for own in pages.values() for number in own if not number.loose]
-    box_per_digit = sum(single) > _BOX_PER_DIGIT * len(single)
-    return {key: join_digits(own) for key, own in pages.items()} if box_per_digit else pages
+    pages = {key: without_nested_digits(on_page) for key, on_page in numbers.items()}
+    single = [is_one_digit(number) for number in chain(*pages.values()) if not number.loose]
+    if sum(single) > _BOX_PER_DIGIT * len(single):
+        return {key: join_digits(on_page) for key, on_page in pages.items()}
+    return pages
 
 
 def _zoom(scan: Path, image: Image, page: Page, by_label_studio: bool) -> float:

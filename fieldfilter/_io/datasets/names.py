@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from heapq import nlargest
 from itertools import product
 from pathlib import Path
@@ -65,12 +66,17 @@ class ScanIndex:
         if strays := [scan.parent for scan in self._given if self._roots.isdisjoint(scan.parents)]:
             with suppress(ValueError):  # on several drives
                 self._roots.add(Path(os.path.commonpath(strays)))
-        self._ends: dict[tuple[bool, int, bool], dict[Parts, list[Path]]] = {}
-        self._choices: dict[tuple[bool, bool, Parts, Parts], list[Path]] = {}
+        # The scans by every end of their paths, with their extension and bare.
+        self._by_end: dict[tuple[bool, Parts], list[Path]] = defaultdict(list)
+        for bare, scan in product((False, True), self._given):
+            parts = _parts(str(scan.with_suffix("") if bare else scan))
+            for start in range(len(parts)):
+                self._by_end[bare, parts[start:]].append(scan)
+        self._nearest = cache(self._find_nearest)  # many names may end in one large group
 
     def has_file_name(self, name: str) -> bool:
         """A quick test, which every name that can match passes."""
-        return any(parts[-1:] in self._by_end(bare, 1) for bare, parts in _tries(name))
+        return any((bare, parts[-1:]) in self._by_end for bare, parts in _tries(name))
 
     def match(self, names: Iterable[str]) -> dict[str, Path | FieldFilterError]:
         """The scan of each name that has one, or the error that says why that is unclear."""
@@ -118,41 +124,29 @@ class ScanIndex:
                     break
         return None
 
-    def _by_end(self, bare: bool, length: int, whole: bool = False) -> dict[Parts, list[Path]]:
-        """The scans by their paths' last parts; with `whole`, those that reach their root so."""
-        if (bare, length, whole) not in self._ends:
-            groups = self._ends[bare, length, whole] = defaultdict(list)
-            for scan in self._given:
-                if not whole or self._depth(scan) <= length:
-                    groups[_parts(str(scan.with_suffix("") if bare else scan))[-length:]].append(
-                        scan
-                    )
-        return self._ends[bare, length, whole]
-
     def _depth(self, scan: Path) -> int:
         """The length of the scan's path under its root."""
         return next((n for n, folder in enumerate(scan.parents, 1) if folder in self._roots), 1)
 
     def _closest(self, name: str, bare: bool, parts: Parts, whole: bool = False) -> Path | None:
-        """Of scans that end in `parts`: the one in the name's letter case, then the least deep."""
-        if not (scans := self._by_end(bare, len(parts), whole).get(parts)):
-            return None
-        end = _split(name)[-len(parts) :]
+        """The scan that ends in `parts`; with `whole`, only one that reaches its root so."""
+        nearest = self._nearest(bare, parts, whole, _split(name)[-len(parts) :])
+        if len(nearest) > 1:
+            first, second = (self._given[scan] for scan in nearest)
+            raise FieldFilterError(f"{name!r} could be {first} or {second}; give its folder too")
+        return next(iter(nearest), None)
+
+    def _find_nearest(self, bare: bool, parts: Parts, whole: bool, written: Parts) -> list[Path]:
+        """The scan in the letter case that is `written`, then the least deep; or two that tie."""
 
         def likeness(scan: Path) -> tuple[list[bool], int]:
-            pairs = zip(end[::-1], scan.parts[::-1], strict=False)
-            return [ours == theirs for ours, theirs in pairs], -len(scan.parts)
+            pairs = zip(written[::-1], scan.parts[::-1], strict=False)
+            return [named == actual for named, actual in pairs], -len(scan.parts)
 
-        key = bare, whole, parts, end
-        if key not in self._choices:  # many names may end in one large group
-            self._choices[key] = nlargest(2, scans, key=likeness)
-        best, *rivals = self._choices[key]
-        if rivals and likeness(rivals[0]) == likeness(best):
-            raise FieldFilterError(
-                f"{name!r} could be {self._given[best]} or {self._given[rivals[0]]}; "
-                "give its folder too"
-            )
-        return best
+        ending = self._by_end.get((bare, parts), [])
+        scans = (scan for scan in ending if not whole or self._depth(scan) <= len(parts))
+        best = nlargest(2, scans, key=likeness)
+        return [scan for scan in best if likeness(scan) == likeness(best[0])]
 
 
 def _absolute(path: str | os.PathLike[str]) -> Path:

@@ -15,7 +15,7 @@ _DENIALS = r"^no[nt][\W_]|^no[\W_]?(digit|num)|(non|not)[\W_]?(a[\W_])?(digit|nu
 _NUMBERS = r"digit|num|zip|phone|code|chiffre|nombre|ziffer|zahl|plz|^post(al)?$|^\d$"
 _MIXED = r"address|adresse|postmark|postage$|franking"  # may hold digits or not
 _MARKS = r"signature|stamp|logo"
-_OTHERS = r"outlier|word|letter|name|other|background|noise"
+_NOT_DIGITS = r"outlier|word|letter|name|other|background|noise"
 
 
 class Number(NamedTuple):
@@ -56,7 +56,7 @@ def read_number(entry: dict[str, Any], category: str, only_category: bool) -> Nu
         return None
     if only_category:
         return number
-    return None if named(_OTHERS) else unknown
+    return None if named(_NOT_DIGITS) else unknown
 
 
 def _text(annotation: dict[str, Any]) -> str | None:

@@ -6,14 +6,14 @@ from pathlib import Path
 from fieldfilter._errors import FieldFilterError
 
 MAX_LABEL_BYTES = 256 * 2**20
-MOST_SHOWN = 50
+MAX_SHOWN = 50
 
 
 def raise_problems(path: Path, problems: Sequence[str]) -> None:
     if len(problems) == 1:
         raise FieldFilterError(f"{path}: {problems[0]}")
     if problems:
-        lines = list(problems[:MOST_SHOWN])
-        if len(problems) > MOST_SHOWN:
-            lines.append(f"and {len(problems) - MOST_SHOWN} more")
+        lines = list(problems[:MAX_SHOWN])
+        if len(problems) > MAX_SHOWN:
+            lines.append(f"and {len(problems) - MAX_SHOWN} more")
         raise FieldFilterError(f"{path}: {len(problems)} problems:\n  " + "\n  ".join(lines))

@@ -6,26 +6,16 @@ from typing import BinaryIO
 
 import pillow_heif  # used directly: its Pillow plugin would change the host's Image.open
 
-from fieldfilter._errors import FieldFilterError
 from fieldfilter._io.pages.pixels import Pixels, check_size, from_image
 from fieldfilter._io.pages.raster import Decode
 
-_DAMAGED = "the HEIC file is damaged or ends early"
-_ERRORS = ValueError, EOFError, SyntaxError, RuntimeError
-
 
 def heif_pages(file: BinaryIO) -> Iterator[Decode]:
-    try:
-        images = list(pillow_heif.open_heif(file))
-    except _ERRORS as error:
-        raise FieldFilterError(_DAMAGED) from error
+    images = list(pillow_heif.open_heif(file))
     while images:  # an image keeps its pixels, so each is let go in turn
         yield partial(_page, images.pop(0))
 
 
 def _page(image: pillow_heif.HeifImage) -> Pixels:
     check_size(*image.size)
-    try:
-        return from_image(image.to_pillow())  # upright already, with its EXIF orientation reset
-    except _ERRORS as error:
-        raise FieldFilterError(_DAMAGED) from error
+    return from_image(image.to_pillow())  # upright already, with its EXIF orientation reset

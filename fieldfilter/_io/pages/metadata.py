@@ -4,7 +4,7 @@ import os
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import cv2
@@ -16,11 +16,18 @@ _ASPECTS = 1.3, 4.2  # nearer to square is no matter, and no fax or scanner goes
 # OpenCV's flip that follows each EXIF orientation's transposition, if any.
 _FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
 
-_FILTERS = threading.RLock()  # two threads that restored the filters in turn would leave ours
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_FILTERS.acquire, after_in_parent=_FILTERS.release, after_in_child=_FILTERS.release
-    )
+
+def fork_safe_lock() -> AbstractContextManager[bool]:
+    """A reentrant lock that no child process inherits locked."""
+    lock = threading.RLock()
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(
+            before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
+        )
+    return lock
+
+
+_FILTERS = fork_safe_lock()  # two threads that restored the filters in turn would leave ours
 
 
 @contextmanager

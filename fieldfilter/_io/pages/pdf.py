@@ -1,8 +1,6 @@
 """The pages of a PDF, rendered at the resolution of the scan inside."""
 
 import math
-import os
-import threading
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from functools import partial
@@ -13,15 +11,12 @@ import numpy as np
 import pypdfium2 as pdfium
 
 from fieldfilter._errors import FieldFilterError
+from fieldfilter._io.pages.metadata import fork_safe_lock
 from fieldfilter._io.pages.pdf_structure import Structure
 from fieldfilter._io.pages.pixels import Pixels, check_size, chroma_of
 from fieldfilter._io.pages.raster import ENDS_EARLY, Decode
 
-_PDFIUM = threading.RLock()  # PDFium is not thread-safe, even across documents
-if hasattr(os, "register_at_fork"):  # or a child could inherit it locked, for ever
-    os.register_at_fork(
-        before=_PDFIUM.acquire, after_in_parent=_PDFIUM.release, after_in_child=_PDFIUM.release
-    )
+_PDFIUM = fork_safe_lock()  # PDFium is not thread-safe, even across documents
 # A document keeps every stream that it has parsed, so it is opened again after about this much.
 # Opening takes time by the number of pages, so a fixed count of pages would make time quadratic.
 _BYTES_PER_OPENING = 16 * 2**20
@@ -48,57 +43,42 @@ class _WithFields(pdfium.PdfDocument):
         return int(pdfium.raw.FORMTYPE_ACRO_FORM)
 
 
-class _Document:
-    """A PDF that is opened again from time to time, to free what PDFium keeps."""
-
-    def __init__(self, file: BinaryIO, size: int) -> None:
-        self._file, self._structure = file, Structure(file)
-        self._open = _open(file)
-        self.pages = len(self._open)
-        self._per_opening = max(1, self.pages * _BYTES_PER_OPENING // size)
-        self._rendered = 0
-
-    def check_not_placeholder(self) -> None:
-        """Both kinds show a page that says to open them in another program."""
-        with _PDFIUM:
-            if pdfium.raw.FPDF_GetFormType(self._open) == pdfium.raw.FORMTYPE_XFA_FULL:
-                raise FieldFilterError(
-                    "an XFA form, which cannot be read; print it to PDF from Adobe Reader"
-                )
-            if self._open.count_attachments() and self._structure.is_portfolio():
-                raise FieldFilterError(
-                    "a PDF portfolio, which cannot be read; save the files in it one by one"
-                )
-
-    def render(self, index: int) -> Pixels:
-        with _PDFIUM:
-            if self._rendered == self._per_opening:
-                self._open.close()
-                self._open, self._rendered = _open(self._file), 0
-            self._rendered += 1
-            with closing(self._open[index]) as page:
-                objects = list(page.get_objects())
-                images = [_placed(o, page) for o in objects if isinstance(o, pdfium.PdfImage)]
-                if not images and self._structure.lacks_an_image(index):
-                    raise FieldFilterError("the page's image is missing; have the file sent again")
-                return _render(page, images, len(objects))
-
-    def close(self) -> None:
-        with _PDFIUM:
-            self._open.close()
-
-
 def pdf_pages(file: BinaryIO, size: int) -> Iterator[Decode]:
     # PDFium mends a cut-short file by leaving things out, and says nothing.
     file.seek(max(0, size - 65536))
     if b"%%EOF" not in file.read():
         raise FieldFilterError(ENDS_EARLY)
-    with _PDFIUM:
-        document = _Document(file, size)
-    with closing(document):
-        document.check_not_placeholder()
-        for index in range(document.pages):
-            yield partial(document.render, index)
+    structure, start, count = Structure(file), 0, 1
+    while start < count:
+        with _PDFIUM:
+            document = _open(file)
+        try:
+            with _PDFIUM:
+                count = len(document)
+                _check_not_placeholder(document, structure)
+            end = min(start + max(1, count * _BYTES_PER_OPENING // size), count)
+            yield from (partial(_page, document, structure, index) for index in range(start, end))
+            start = end
+        finally:
+            with _PDFIUM:
+                document.close()
+
+
+def _check_not_placeholder(document: pdfium.PdfDocument, structure: Structure) -> None:
+    """Both kinds show a page that says to open them in another program."""
+    if pdfium.raw.FPDF_GetFormType(document) == pdfium.raw.FORMTYPE_XFA_FULL:
+        raise FieldFilterError("an XFA form, which cannot be read; print it to PDF in Adobe Reader")
+    if document.count_attachments() and structure.is_portfolio():
+        raise FieldFilterError("a PDF portfolio, which cannot be read; save its files one by one")
+
+
+def _page(document: pdfium.PdfDocument, structure: Structure, index: int) -> Pixels:
+    with _PDFIUM, closing(document[index]) as page:
+        objects = list(page.get_objects())
+        images = [_placed(part, page) for part in objects if isinstance(part, pdfium.PdfImage)]
+        if not images and structure.lacks_an_image(index):
+            raise FieldFilterError("the page's image is missing; have the file sent again")
+        return _render(page, images, len(objects))
 
 
 def _open(file: BinaryIO) -> pdfium.PdfDocument:

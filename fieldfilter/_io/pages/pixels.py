@@ -33,32 +33,19 @@ def check_size(width: int, height: int) -> None:
         )
 
 
-def from_image(image: Image.Image) -> Pixels:
+def from_image(image: Image.Image, chroma: np.ndarray | None = None) -> Pixels:
+    """`image` turned upright. `chroma` is its colour as stored, if that was decoded apart."""
     check_size(*image.size)
-    stored = orientation_of(image)
+    is_sideways = swaps_sides(orientation_of(image))
     image.load()  # Pillow turns a caller's TIFF here, and drops its tag
-    chroma = None
     if image.mode in ("I", "F") or image.mode.startswith("I;16"):
-        grey = _to_8_bits(np.asarray(image))
-    elif image.has_transparency_data:
-        colour = image.convert("RGBA")
-        alpha = np.asarray(colour.getchannel("A"))
-        grey = _flatten(np.asarray(colour.convert("L")), alpha)
-        chroma = chroma_of(halved(np.asarray(colour)))
-    elif image.mode in ("1", "L"):
-        grey = np.asarray(image if image.mode == "L" else image.convert("L"))
+        pixels = _to_8_bits(np.asarray(image))
     else:
-        colour = image if image.mode == "RGB" else image.convert("RGB")
-        has_grey = image.mode in ("LAB", "YCbCr")
-        grey = np.asarray(image.getchannel(0) if has_grey else colour.convert("L"))
-        chroma = chroma_of(np.asarray(colour.reduce(2)))
-    return as_shown(grey, chroma, orientation_of(image), pixel_aspect(image, swaps_sides(stored)))
-
-
-def as_shown(
-    grey: np.ndarray, chroma: np.ndarray | None, orientation: int, aspect: float
-) -> Pixels:
-    """Stored pixels turned upright. `aspect` is the stated one, of the upright page."""
+        is_grey = image.mode in ("1", "L")
+        mode = "RGBA" if image.has_transparency_data else "L" if is_grey else "RGB"
+        pixels = np.asarray(image if image.mode == mode else image.convert(mode))
+    grey, chroma = (pixels, chroma) if pixels.ndim == 2 else _from_colour(pixels)[:2]
+    orientation, aspect = orientation_of(image), pixel_aspect(image, is_sideways)
     grey = upright(grey, orientation)
     # A false resolution would stretch a page of ordinary shape into a ribbon.
     shape = grey.shape[0] / grey.shape[1]
@@ -67,28 +54,22 @@ def as_shown(
     return Pixels(grey, None if chroma is None else upright(chroma, orientation), aspect)
 
 
-def halved(pixels: np.ndarray) -> np.ndarray:
-    height, width = pixels.shape[:2]
-    return cv2.resize(pixels, ((width + 1) // 2, (height + 1) // 2))
+def _from_colour(colour: np.ndarray) -> Pixels:
+    """From 8-bit RGB or RGBA pixels."""
+    height, width, channels = colour.shape
+    grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)
+    chroma = chroma_of(cv2.resize(colour, ((width + 1) // 2, (height + 1) // 2)))
+    return Pixels(_flatten(grey, cv2.extractChannel(colour, 3)) if channels == 4 else grey, chroma)
 
 
 def chroma_of(colour: np.ndarray) -> np.ndarray | None:
-    """Cb and Cr of 8-bit RGB or RGBA pixels. What is transparent is neutral."""
-    chroma = two_channels(cv2.cvtColor(colour, cv2.COLOR_RGB2YCrCb), 2, 1)
+    """Cb and Cr of 8-bit RGB or RGBA pixels, unless all are grey. Transparent ones are neutral."""
+    chroma = np.empty((*colour.shape[:2], 2), np.uint8)
+    cv2.mixChannels([cv2.cvtColor(colour, cv2.COLOR_RGB2YCrCb)], [chroma], [2, 0, 1, 1])
     if colour.shape[2] == 4:
         alpha = cv2.extractChannel(colour, 3)
         if alpha.min() < alpha.max():
             chroma[alpha <= alpha.max() // 2] = _NEUTRAL
-    return if_coloured(chroma)
-
-
-def two_channels(pixels: np.ndarray, first: int, second: int) -> np.ndarray:
-    pair = np.empty((*pixels.shape[:2], 2), np.uint8)
-    cv2.mixChannels([pixels], [pair], [first, 0, second, 1])
-    return pair
-
-
-def if_coloured(chroma: np.ndarray) -> np.ndarray | None:
     farthest = max(int(chroma.max()) - _NEUTRAL, _NEUTRAL - int(chroma.min()))
     return chroma if farthest > _COLOUR_NOISE else None
 
@@ -104,14 +85,12 @@ def from_array(array: np.ndarray) -> Pixels:
         )
     check_size(array.shape[1], array.shape[0])
     array = np.atleast_3d(array)
-    channels = array.shape[2]
-    colour = _to_8_bits(array[..., : 3 if channels >= 3 else 1])
-    grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY) if channels >= 3 else colour[..., 0]
-    if channels % 2:
-        return Pixels(grey, chroma_of(halved(colour)) if channels == 3 else None)
-    alpha = _to_8_bits(array[..., -1])
-    chroma = chroma_of(np.dstack([halved(colour), halved(alpha)])) if channels == 4 else None
-    return Pixels(_flatten(grey, alpha), chroma)
+    if array.shape[2] == 1:
+        return Pixels(_to_8_bits(array[..., 0]))
+    if array.shape[2] == 3:
+        return _from_colour(_to_8_bits(array))
+    colour = np.broadcast_to(_to_8_bits(array[..., :-1]), (*array.shape[:2], 3))
+    return _from_colour(np.dstack([colour, _to_8_bits(array[..., -1])]))
 
 
 def _to_8_bits(array: np.ndarray) -> np.ndarray:

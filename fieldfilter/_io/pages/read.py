@@ -174,9 +174,9 @@ def as_page(page: PageLike) -> Page:
     if isinstance(page, Image.Image):
         return _checked(_decode(partial(from_image, page), getattr(page, "filename", None), 0))
     with closing(each_page(page)) as pages:
-        first, *others = islice(pages, 2)
+        first, *further = islice(pages, 2)
     only = _checked(first)
-    if others:
+    if further:
         raise FieldFilterError(
             f"{only.source or 'the given bytes'}: more than one page; "
             "use FieldFilter.read(), or loop over read_pages()"

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import islice
 from typing import Any, BinaryIO
 
-from PIL import ExifTags, Image
+from PIL import ExifTags
 from PIL import TiffImagePlugin as tiff
 
 from fieldfilter._errors import FieldFilterError
@@ -115,26 +115,18 @@ def _width(tags: tiff.ImageFileDirectory_v2) -> int:
 
 
 def _page(file: BinaryIO, tags: tiff.ImageFileDirectory_v2, size: int) -> Pixels:
-    with quietly():
-        image = _open(file, tags, size)
-    return from_image(image)
-
-
-def _open(file: BinaryIO, tags: tiff.ImageFileDirectory_v2, size: int) -> Image.Image:
     # libtiff would fill what is missing with white, and say nothing.
-    for offsets, lengths in _DATA_TAGS:
-        parts = zip(tags.get(offsets, ()), tags.get(lengths, ()), strict=False)
-        if any(offset + length > size for offset, length in parts):
-            raise FieldFilterError(ENDS_EARLY)
-    codec = tags.get(tiff.COMPRESSION, 1)
+    with quietly():
+        for offsets, lengths in _DATA_TAGS:
+            parts = zip(tags.get(offsets, ()), tags.get(lengths, ()), strict=False)
+            if any(offset + length > size for offset, length in parts):
+                raise FieldFilterError(ENDS_EARLY)
+        codec = tags.get(tiff.COMPRESSION, 1)
     if codec in _RARE_CODECS or codec not in tiff.COMPRESSION_INFO:
         name = _RARE_CODECS.get(codec, f"codec {codec}")
         raise FieldFilterError(
             f"the page is compressed with {name}, which cannot be read; {_REMEDY}"
         )
-    try:
-        return _Frame(file, tags)
-    except Exception as error:  # Pillow raises many types on tags that it cannot use
-        raise FieldFilterError(
-            f"the page is damaged or its encoding is unknown ({error})"
-        ) from error
+    with quietly():
+        image = _Frame(file, tags)
+    return from_image(image)
