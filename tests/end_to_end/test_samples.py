@@ -22,7 +22,7 @@ def test_the_sample_rules_leave_out_the_letterhead_and_the_amount():
 
 def test_the_example_in_the_docs(capsys, monkeypatch):
     page = (ROOT / "docs/fields.md").read_text()
-    tables, program = re.findall(r"```(?:toml|python)\n(.*?)```", page, re.DOTALL)
+    tables, program, *_ = re.findall(r"```(?:toml|python)\n(.*?)```", page, re.DOTALL)
     assert len(
         parse_config(ROOT / "f.toml", tables.encode(), needs_policy=False).fields
     ) == tables.count("[fields.")
