@@ -29,7 +29,7 @@ from fieldfilter_training._job.split import Split, as_samples, split_writers
 from fieldfilter_training._job.train import train
 from fieldfilter_training._networks import specs
 from fieldfilter_training._networks.fit import TrainingSpec, fit
-from fieldfilter_training._networks.readers import Feed, readers_loss
+from fieldfilter_training._networks.readers import feeding, readers_loss
 from fieldfilter_training._synthesis.material import Material, load_material, read_printed_numbers
 from fieldfilter_training._synthesis.pages import write_pages
 from fieldfilter_training._synthesis.sheets import Sheet
@@ -141,10 +141,10 @@ def put_with_readers(data: Path, work: Path, composed: specs.TrainingData, pool:
     """Train the readers of `pool` further, and let it replace the pool in models/."""
     zones = specs.zone_reader_spec(composed, pool.zone_reader)
     lines = specs.recognizer_spec(composed, pool.recognizer)
-    feed = Feed(composed.sheets, composed.synthesizer, COLUMNS, composed.seed)
     networks = torch.nn.ModuleList([zones.network, lines.network])
-    both = TrainingSpec(networks, feed.batch, readers_loss, composed.steps, READER_RATE)
-    fit(both, work / "readers.pt", progress("readers", both.steps))
+    with feeding(composed.sheets, composed.synthesizer, COLUMNS, composed.seed) as batches:
+        both = TrainingSpec(networks, batches, readers_loss, composed.steps, READER_RATE)
+        fit(both, work / "readers.pt", progress("readers", both.steps))
     old = pool.manifest
     entry, model = specs.as_zone_reader(zones, provenance(data, composed, old.zone_reader.sha256))
     recognizer = specs.as_recognizer(lines, provenance(data, composed, old.recognizer.sha256))

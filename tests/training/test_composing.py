@@ -1,6 +1,8 @@
 """What the networks are given to learn from."""
 
 import re
+from itertools import islice
+from random import Random
 
 import numpy as np
 import pytest
@@ -12,7 +14,7 @@ from fieldfilter import FieldFilterError
 from fieldfilter._io.datasets.coco import read_coco
 from fieldfilter._pool.detector import LOGIT
 from fieldfilter._pool.pool import Pool
-from fieldfilter._pool.zone_reader import STRUCK
+from fieldfilter._pool.zone_reader import FILLED, MARGIN, STRUCK, TICK
 from fieldfilter_training._synthesis.allographs import invent_hand
 from fieldfilter_training._synthesis.canvas import FIRST_DIGIT
 from fieldfilter_training._synthesis.corrections import strike_out
@@ -24,6 +26,7 @@ from fieldfilter_training._synthesis.sheets import make_sheet
 from fieldfilter_training._synthesis.strips import Strips
 from fieldfilter_training._synthesis.texts import ALPHABET, amount_format, date_format, transcribe
 from fieldfilter_training._synthesis.writing import LineSynthesizer
+from fieldfilter_training._synthesis.zones import WIDTHS, compose_zone
 from helpers import SAMPLES, true_boxes
 
 
@@ -157,3 +160,84 @@ def test_printed_numbers_of_writers_that_are_held_out_stay_unread(tmp_path, page
     rows = number.glyph().points[:, 1]
     assert number.text == "70472"
     assert (rows.min(), rows.max()) == pytest.approx((-1, 0), abs=0.3)
+
+
+@pytest.fixture(scope="module")
+def zones(training_data):
+    random = Random(0)
+    return [compose_zone(random, training_data[1], width) for width in WIDTHS * 60]
+
+
+def test_a_zones_digits_lie_where_its_labels_say(zones):
+    for zone, at in zones:
+        width = zone.image.shape[2]
+        assert set(zone.text) <= set(ALPHABET)
+        assert MARGIN <= at.left < at.right <= width - MARGIN + 0.01
+        assert set(map(str, zone.frames[zone.frames >= FIRST_DIGIT] - FIRST_DIGIT)) <= set(
+            zone.text
+        )
+        if at.end > at.start:
+            top, bottom = (max(round(at.middle + side * at.size / 2), 0) for side in (-1, 1))
+            assert zone.image[0, top:bottom, int(at.start) : int(at.end) + 2].any()
+
+
+@pytest.mark.parametrize(
+    "kind", ["", TICK, FILLED, f"{STRUCK}.*", r".*\d\.\d\d", r".*\d ?[A-Z]{3}.*"]
+)
+def test_zones_hold_each_kind_of_entry(zones, kind):
+    assert any(re.fullmatch(kind, zone.text) for zone, _ in zones)
+
+
+@given(st.randoms(use_true_random=True))
+def test_raised_cents_are_small_and_follow_a_point_that_has_no_ink(training_data, random):
+    synthesizer = training_data[1]
+    run = synthesizer.written(random, synthesizer.print(random), "125^50 CR")
+    units, point, tenths = run.placed[2:5]
+    assert transcribe(run.text) == "125.50 CR"
+    assert len(point.glyph.points) == 0
+    assert tenths.scale_y < 0.7 * units.scale_y
+    assert tenths.drop < -0.25
+
+
+@given(st.randoms(use_true_random=True))
+def test_boxes_spell_what_is_printed_between_their_digits(training_data, random):
+    synthesizer = training_data[1]
+    run = synthesizer.boxed_number(random, synthesizer.print(random), 20)
+    inked = [one for one in run.placed if len(one.glyph.points)]
+    implied = [one.glyph.text for one in run.placed[1:] if not len(one.glyph.points)]
+    between = [mark for x, mark in run.marks if inked[0].left < x < inked[-1].left]
+    # Only the wall before a box for cents is spelled with nothing printed.
+    assert implied == between or (implied, len(run.cells)) == (["."], 2)
+
+
+def test_scanned_zones_depend_on_their_seed_alone(training_data):
+    pytest.importorskip("torch")
+    from fieldfilter_training._synthesis.scanned import scanned_zones
+
+    first, again = (list(islice(scanned_zones(training_data[1], 3), 8)) for _ in range(2))
+    for zone, same in zip(first, again, strict=True):
+        assert np.array_equal(zone.page, same.page)
+        assert zone.page.shape[::2] == (128, 3)
+        assert zone.box[1::2] == (24, 80)
+    assert {zone.blank is None for zone in first} == {True, False}
+
+
+def test_the_shipped_readers_read_their_joint_batches_only_with_the_right_labels(
+    training_data, monkeypatch
+):
+    torch = pytest.importorskip("torch")
+    from fieldfilter_training._networks import readers, specs
+
+    monkeypatch.setattr(readers.os, "cpu_count", lambda: 1)
+    pool, data = Pool.load(), specs.TrainingData(*training_data)
+    both = (
+        specs.zone_reader_spec(data, pool.zone_reader),
+        specs.recognizer_spec(data, pool.recognizer),
+    )
+    networks = torch.nn.ModuleList(spec.network for spec in both).eval()
+    with readers.feeding(*training_data[:2], 2560, 0) as batches, torch.no_grad():
+        batch = batches(1)
+        right = readers.readers_loss(networks, batch)
+        for images in ("windows", "strips"):
+            shuffled = batch._replace(**{images: getattr(batch, images).roll(1, 0)})
+            assert readers.readers_loss(networks, shuffled) > 2 * right

@@ -16,7 +16,7 @@ from fieldfilter_training._networks.examples import KEPT_DIGIT_HEIGHT, KeyedZone
 from fieldfilter_training._networks.fit import TrainingSpec
 from fieldfilter_training._networks.losses import CLASS_OF
 from fieldfilter_training._networks.optimiser import fastest_precision
-from fieldfilter_training._synthesis import photos
+from fieldfilter_training._synthesis import photos, scanned
 from fieldfilter_training._synthesis.augmentation import noise
 from fieldfilter_training._synthesis.strips import DIGIT_HEIGHT, HEIGHT, STRIDE
 from fieldfilter_training._synthesis.texts import ALPHABET
@@ -84,7 +84,9 @@ def with_keyed_windows(spec: TrainingSpec, zones: Sequence[KeyedZone], seed: int
         count = max(_WINDOW_COLUMNS // shape[1], 1)
         drawn = random.choices(alike, list(map(_weight, alike)), k=count)
         with photos.seeded(random):
-            windows = photos.shaken(torch.tensor(np.stack([planes(zone.window) for zone in drawn])))
+            windows = scanned.shaken(
+                torch.tensor(np.stack([planes(zone.window) for zone in drawn]))
+            )
         views = map(View, windows.numpy(), (zone.spellings for zone in drawn))
         return [*spec.batch(step), *views]
 

@@ -6,7 +6,8 @@ anew whenever it is drawn. A step's batch therefore depends on timing, and not o
 
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import count
 from queue import Queue
 from random import Random
@@ -23,7 +24,7 @@ from fieldfilter._pool.zone_reader import HEIGHT, STRIDE
 from fieldfilter_training._networks.losses import Labels, reading_loss
 from fieldfilter_training._networks.modules import darkness
 from fieldfilter_training._networks.optimiser import fastest_precision
-from fieldfilter_training._synthesis import photos, strips, zones
+from fieldfilter_training._synthesis import photos, scanned, strips, zones
 from fieldfilter_training._synthesis.canvas import NO_TARGET, NOT_DIGIT
 from fieldfilter_training._synthesis.sheets import Sheet
 from fieldfilter_training._synthesis.writing import LineSynthesizer
@@ -31,7 +32,7 @@ from fieldfilter_training._synthesis.writing import LineSynthesizer
 _TURNS = len(zones.WIDTHS)
 _REAL_NUMBER_STEPS = 20_000  # as for so short a run, real numbers are a few strips in a hundred
 _BAND_WEIGHT = 0.3
-Chunk = tuple[tuple[bool, int], list[Tensor]]  # whether it is of zones, its turn, and its columns
+Chunk = tuple[bool, int, list[Tensor]]  # whether it is of zones, its turn, and its columns
 
 
 class Batch(NamedTuple):
@@ -65,41 +66,49 @@ class _Composer(IterableDataset[Chunk]):
                     batch += self._strips.batch(_TURNS * random.getrandbits(40) + turn)
             images = torch.from_numpy(np.stack([strip.image for strip in batch]))
             first = [images, torch.tensor(geometry).float()] if of_zones else [images.half()]
-            yield (bool(of_zones), turn), [*first, *Labels.of(batch, images.device)]
+            yield bool(of_zones), turn, [*first, *Labels.of(batch, images.device)]
 
 
-class Feed:
-    """Batches of about `columns` columns of zones, and as many of strips."""
+@contextmanager
+def feeding(
+    sheets: Sequence[Sheet], synthesizer: LineSynthesizer, columns: int, seed: int
+) -> Iterator[Callable[[int], Batch]]:
+    """Give each step's batch, of about `columns` columns of zones and as many of strips."""
+    on_gpu, chunks = torch.cuda.is_available(), Queue[Chunk | Exception](4)
+    loader = DataLoader(
+        _Composer(sheets, synthesizer, max(columns // 100, 16), seed), None, pin_memory=on_gpu,
+        num_workers=max((os.cpu_count() or 1) - 2, 1), in_order=False,
+    )  # fmt: skip
+    stopping = threading.Event()
 
-    def __init__(
-        self, sheets: Sequence[Sheet], synthesizer: LineSynthesizer, columns: int, seed: int
-    ) -> None:
-        self._columns, self._capacity = columns, max(columns // 4, 200)
-        self._stores: dict[tuple[bool, int], list[Tensor]] = {}
-        self._chunks: Queue[Chunk | Exception] = Queue(4)
-        on_gpu = torch.cuda.is_available()
-        self._device = torch.device("cuda" if on_gpu else "cpu")
-        loader = DataLoader(
-            _Composer(sheets, synthesizer, max(columns // 100, 16), seed), None, pin_memory=on_gpu,
-            num_workers=max((os.cpu_count() or 1) - 2, 1), in_order=False,
-        )  # fmt: skip
-        threading.Thread(target=self._receive, args=[iter(loader)], daemon=True).start()
-
-    def _receive(self, chunks: Iterator[Chunk]) -> None:
+    def receive(composed: Iterator[Chunk]) -> None:
         try:
-            for chunk in chunks:
-                self._chunks.put(chunk)
+            while not stopping.is_set():
+                chunks.put(next(composed))
         except Exception as error:
-            self._chunks.put(error)
+            chunks.put(error)
+
+    threading.Thread(target=receive, args=[iter(loader)], daemon=True).start()
+    try:
+        yield _Stores(chunks, columns, torch.device("cuda" if on_gpu else "cpu")).batch
+    finally:
+        stopping.set()
+        while not chunks.empty():
+            chunks.get()
+
+
+class _Stores:
+    def __init__(self, chunks: Queue[Chunk | Exception], columns: int, device: torch.device):
+        self._chunks, self._columns, self._device = chunks, columns, device
+        self._capacity = max(columns // 4, 200)
+        self._stores: dict[tuple[bool, int], list[Tensor]] = {}
 
     def _draw(self, of_zones: bool, turn: int, width: int) -> list[Tensor]:
         while (of_zones, turn) not in self._stores or not self._chunks.empty():
             if isinstance(chunk := self._chunks.get(), Exception):
                 raise chunk
-            key, new = (
-                (chunk[0][0], chunk[0][1]),
-                [c.to(self._device, non_blocking=True) for c in chunk[1]],
-            )
+            key = chunk[0], chunk[1]
+            new = [part.to(self._device, non_blocking=True) for part in chunk[2]]
             old = self._stores.get(key, [column[:0] for column in new])
             kept = self._capacity - len(new[0])
             self._stores[key] = [torch.cat([a, b[:kept]]) for a, b in zip(new, old, strict=True)]
@@ -114,11 +123,11 @@ class Feed:
         layers, geometry, *zone_labels = self._draw(True, turn, width)
         lines, *line_labels = self._draw(False, turn, strip_width)
         windows, middle = photos.scanned(layers, geometry)
-        lines, labels = photos.varied(lines.float()), Labels(*zone_labels)
+        lines, labels = scanned.varied(lines.float()), Labels(*zone_labels)
         middle, size = middle[:, STRIDE // 2 :: STRIDE], zones.Geometry(*geometry.T).size
         bands, band_labels = _bands(windows, geometry, middle, labels, strip_width)
         return Batch(
-            torch.cat([windows, photos.as_windows(lines[: len(windows) // 4], width)]), labels,
+            torch.cat([windows, scanned.as_windows(lines[: len(windows) // 4], width)]), labels,
             torch.stack([middle, size[:, None].expand_as(middle)], 1),
             torch.cat([lines, bands]),
             Labels(*map(torch.cat, zip(line_labels, band_labels, strict=True))),
