@@ -72,8 +72,8 @@ def folders(data: Path, part: str) -> list[Path]:
 
 
 def split_of(data: Path) -> Split:
-    samples = (as_samples(read_coco(folders(data, part))) for part in ("train", "val"))
-    return split_writers(*samples, [], [], [])
+    training, validation = (as_samples(read_coco(folders(data, p))) for p in ("train", "val"))
+    return split_writers(training, validation, [], [], [])
 
 
 def material_of(data: Path) -> Material:
@@ -128,10 +128,9 @@ def with_filters(data: Path, work: Path, composed: specs.TrainingData, start: Po
         networks = Networks(new_detector(data, work, composed, start), start.recognizer)
         settings = Settings(
             data=[*folders(data, "train"), work / "synthetic" / "train"], out=work / "pool",
-            validation=folders(data, "val"), check=None,
+            validation=folders(data, "val"),
             methods=["nsga2", "level-set"], min_tpr=0.97, population=24, generations=10, seed=0,
-            pool=start.path, network="keep", steps=None, glyphs=[], jobs=2, scheduler=None,
-            resume=True,
+            pool=start.path, jobs=2, resume=True,
         )  # fmt: skip
         Path(train(settings, progress, networks)["path"]).rename(done)
     return Pool.load(done)

@@ -56,7 +56,7 @@ class _Composer(IterableDataset[Chunk]):
         for round_ in count():
             random = Random(f"{self._seed}/{worker.id}/{round_}")
             turn, of_zones = divmod((worker.id + round_) % (2 * _TURNS), 2)
-            batch, geometry = [], []
+            batch, geometry = list[strips.Strip](), list[zones.Geometry]()
             while len(batch) < self._size:
                 if of_zones:
                     zone, at = zones.compose_zone(random, self._synthesizer, zones.WIDTHS[turn])
@@ -124,7 +124,8 @@ class _Stores:
         lines, *line_labels = self._draw(False, turn, strip_width)
         windows, middle = photos.scanned(layers, geometry)
         lines, labels = scanned.varied(lines.float()), Labels(*zone_labels)
-        middle, size = middle[:, STRIDE // 2 :: STRIDE], zones.Geometry(*geometry.T).size
+        middle = middle[:, STRIDE // 2 :: STRIDE]
+        size = geometry[:, zones.Geometry._fields.index("size")]
         bands, band_labels = _bands(windows, geometry, middle, labels, strip_width)
         return Batch(
             torch.cat([windows, scanned.as_windows(lines[: len(windows) // 4], width)]), labels,

@@ -161,8 +161,8 @@ class Lettering:
             return invent_glyph(random, text)
         if text == "0" and style.zero < 1 and random.random() < _ZEROS_AS_LETTERS:
             return upright_digit(self._character(random, style, "o"))._replace(text=text)
-        letter, *accents = unicodedata.normalize("NFD", text)
-        if accents and text not in self._material.fonts[0].characters:
+        letter = unicodedata.normalize("NFD", text)[0]
+        if letter != text and text not in self._material.fonts[0].characters:
             return punctuation.accented(random, self._character(random, style, letter))
         own, spare = (
             (style.digits, style.spare_digits)

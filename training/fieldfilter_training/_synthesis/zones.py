@@ -116,8 +116,8 @@ def _field(scene: Scene) -> None:
         return scene.corrected_above(run, x)
     scene.write(run, x, level)
     if scene.cut_out and random.random() < 0.6:  # cut close to the writing
-        before, after = (size * random.uniform(0.1, 0.9) for _ in range(2))
-        scene.zone = max(scene.zone[0], x - before), min(scene.zone[1], scene.extent[1] + after)
+        lead, trail = (size * random.uniform(0.1, 0.9) for _ in range(2))
+        scene.zone = max(scene.zone[0], x - lead), min(scene.zone[1], scene.extent[1] + trail)
 
 
 def _cells(scene: Scene) -> None:
