@@ -128,38 +128,23 @@ def darkness(image: torch.Tensor, seen: torch.Tensor) -> torch.Tensor:
     return dark / avg_pool2d(dark[:, 1:2], 2).amax((2, 3), keepdim=True).clamp(min=_PALEST_INK)
 
 
-class ZoneNetwork(nn.Module):
+class ZoneNetwork(RecognizerNetwork):
     """Reads a zone's window, as `fieldfilter._pool.zone_reader` describes."""
 
     OUTPUTS = "frames", "writing"
 
     def __init__(self, classes: int) -> None:
-        super().__init__()
+        super().__init__(classes)
         self.edges = _convolution(8, 32, (5, 5), (2, 2))
-        self.stages = nn.ModuleList([
-            _convolution(32, 64, stride=(2, 2)), _convolution(64, 96, stride=(2, 1)),
-            _convolution(96, 128, stride=(2, 1)),
-        ])  # fmt: skip
-        self.blocks = nn.ModuleList(_convolution(channels, channels) for channels in (64, 96, 128))
-        self.columns = _convolution(128, 192, (4, 1))
+        self.columns = _convolution(96, 160, (8, 1))
         # Whether a wall stands before cents, or a line strikes a value out, shows only from afar.
-        self.line = nn.ModuleList(
-            _convolution(192, 192, (1, 3), dilation=d) for d in (1, 2, 4, 8, 16, 3, 1)
-        )
-        self.frames = nn.Conv2d(192, classes, 1)
-        self.writing = nn.Conv2d(192, 3, 1)
+        self.line.extend(_convolution(160, 160, (1, 3), dilation=d) for d in (16, 2))
+        self.handwritten = nn.Conv2d(160, 3, 1)
 
     def forward(self, window: torch.Tensor) -> tuple[torch.Tensor, ...]:
         page, blank, zone, has_blank = (window.float() / 255).split([3, 3, 1, 1], 1)
         page, blank = darkness(page, torch.maximum(zone, has_blank)), darkness(blank, has_blank)
-        maps = torch.cat([page, blank, zone, has_blank], 1)
-        maps = relu(self.edges(maps))
-        for stage, block in zip(self.stages, self.blocks, strict=True):
-            maps = relu(stage(maps))
-            maps = relu(block(maps) + maps)
-        maps = relu(self.columns(maps))
-        for layer in self.line:
-            maps = relu(layer(maps) + maps)
-        handwritten, middle, height = self.writing(maps).float().split(1, 1)
+        frames, about = super().forward(torch.cat([page, blank, zone, has_blank], 1))
+        handwritten, middle, height = about.float().split(1, 1)
         writing = handwritten, HEIGHT / 2 + 8 * middle, ZONE_HEIGHT / 2 * (height / 4).exp()
-        return self.frames(maps), torch.cat(writing, 1)
+        return frames, torch.cat(writing, 1)

@@ -27,7 +27,7 @@ class _Box(NamedTuple):
 
 def fill(random: Random, style: Style, write: Callable[[str], Run], room: float) -> Run:
     """A run with cells, in which `write` writes each format. A comb is cut to fit in `room`."""
-    boxes = _parts(random) if room > 6 and random.random() < 0.25 else _comb(random, room)
+    boxes = _parts(random) if room > 6 and random.random() < 0.33 else _comb(random, room)
     run, pending = Run(style), ""
     stray, overflow = random.triangular(0, 0.2, 0.05), random.choice([1, 1.1, 1.35])
     crossed = not style.printed and random.random() < 0.25
@@ -63,14 +63,14 @@ def _comb(random: Random, room: float) -> list[_Box]:
     if kind < 0.25:
         format_ = texts.date_format(random, random.choice("//.-  "), named=kind < 0.05)
         format_ = re.sub(r"\b\d\b", lambda day: random.choice("00" + _UNUSED) + day[0], format_)
-    elif kind < 0.38:
+    elif kind < 0.42:
         whole = (texts.ANY_DIGIT * random.randint(1, 5)).rjust(random.randint(3, 7), _UNUSED)
         group, point = random.choice([",.", ".,", " .", " ,", "  ", ("", "."), ("", ",")])
         format_, fate = re.sub(r"(?<=.)(?=(...)+$)", group, whole) + point + "nn", "printed"
-    elif kind < 0.43:
+    elif kind < 0.46:
         format_ = "aann " + random.choice(["aaaa", "nnnn"]) + " nnnn" * 4
     format_ = re.sub(r"[^0-9A-Zan_.,/\- ]", "", format_).strip(" .,/-").ljust(3, texts.ANY_DIGIT)
-    unused = _UNUSED * random.choice([0, 0, 0, 1, 2, 3]) * (not 0.25 <= kind < 0.38)
+    unused = _UNUSED * random.choice([0, 0, 0, 1, 2, 3]) * (not 0.25 <= kind < 0.42)
     format_ = unused + format_ if kind > 0.25 and random.random() < 0.5 else format_ + unused
 
     pitch = random.triangular(0.8, 2.1, 1.2)

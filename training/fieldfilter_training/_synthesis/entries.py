@@ -16,7 +16,7 @@ from fieldfilter_training._synthesis.writing import LineSynthesizer
 
 _NONES = "NIL", "NIL", "NIL", "NILL", "N/A", "N/A", "Nil", "Nil", "nil", "n/a"
 _KINDS = {"count": 27, "sum": 20, "format": 27, "line": 9, "word": 7, "none": 10}
-_GUARDED, _STRUCK = 0.13, 0.06
+_GUARDED, _STRUCK = 0.13, 0.08
 
 
 def entry(random: Random, synthesizer: LineSynthesizer, style: Style, room: float) -> Run:
@@ -47,7 +47,7 @@ def _of_kind(
 ) -> Run:
     run = Run(style)
     if kind == "count":
-        digits = random.choices("00011123456789nnnn", k=random.choice([1, 1, 1, 2, 2, 3, 3, 3, 4]))
+        digits = random.choices("001111123456789nnnn", k=random.choice([1, 1, 1, 2, 2, 3, 3, 3, 4]))
         return synthesizer.written(random, style, "".join(digits))
     if kind in ("sum", "format"):
         format_ = (texts.amount_format if kind == "sum" else texts.number_format)(random)
@@ -109,6 +109,7 @@ def box_mark(random: Random, reach: float) -> tuple[str, list[np.ndarray]]:
             foot,
             tail,
         ]
-    if kind == "cross" and random.random() < 0.25:  # the pen is not lifted
-        return TICK, [np.vstack([cross[0], cross[1][:: random.choice([1, -1])]])]
+    if kind == "cross" and random.random() < 0.35:  # the pen is not lifted
+        second = cross[1][:: random.choice([1, -1])]
+        return TICK, [cross[0], stroke(cross[0][-1], second[0], random.gauss(0, 1)), second]
     return TICK, cross[: 1 + (kind == "cross")]

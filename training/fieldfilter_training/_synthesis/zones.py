@@ -48,7 +48,7 @@ def compose_zone(
 ) -> tuple[Strip, Geometry]:
     """The strip's image is uint8 layers at `zoom`: writing, marks, print, rules, shade."""
     scene = Scene(random, synthesizer, FINER * width)
-    tick_boxes = {WIDTHS[0]: 0.55, WIDTHS[4]: 0.06}.get(width, 0)
+    tick_boxes = {WIDTHS[0]: 0.7, WIDTHS[4]: 0.06}.get(width, 0)
     if not scene.cut_out and random.random() < tick_boxes:
         _tick_box(scene)
     elif scene.frame == "cells":
@@ -145,7 +145,7 @@ def _cells(scene: Scene) -> None:
         scene.box(scene.left - 8, scene.right + 8, scene.middle)
     if not scene.cut_out and random.random() < 0.6:
         scene.label(x - random.uniform(0.15, 0.5) * ZONE, baseline, 0.6 * size, before=True)
-    if random.random() < 0.05:
+    if random.random() < 0.09:
         corrections.strike_out(random, run, random.random() / 2)
     if random.random() > _EMPTY:
         scene.write(run, x, baseline - size / 2)
