@@ -15,7 +15,7 @@ import psutil
 
 from common import ROOT
 from fieldfilter import FieldFilter, read_pages
-from fieldfilter._live import controller
+from fieldfilter._live import background
 from fieldfilter._pool.pool import Pool
 
 SWAPS, THREADS = 1000, 2
@@ -60,7 +60,7 @@ def main(config):
         _, delays = under_load(digits, lambda: [swap(digits, config) for _ in range(12)])
         print(f"A save takes effect within {max(delays):.2f} s")
         steady, _ = under_load(digits, lambda: time.sleep(20))
-    controller.POLL_SECONDS /= 50
+    background.POLL_SECONDS /= 50
     with FieldFilter.from_config(config, watch=True) as digits:
         under_load(digits, lambda: [swap(digits, config) for _ in range(100)])
         before = psutil.Process().memory_info().rss

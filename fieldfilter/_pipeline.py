@@ -3,14 +3,13 @@
 import hashlib
 import math
 import time
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from fieldfilter._decode.page import PageReader
 from fieldfilter._documents.blank import is_blank
 from fieldfilter._documents.collation import Collator
-from fieldfilter._documents.document import Document, Draft, PageRecord
+from fieldfilter._documents.document import PageRecord
 from fieldfilter._documents.reasons import Code
 from fieldfilter._documents.types import DocumentSettings, check_types
 from fieldfilter._documents.verdict import (
@@ -19,7 +18,6 @@ from fieldfilter._documents.verdict import (
     Thresholds,
     apply_thresholds,
     is_worth_reporting,
-    verdict,
 )
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._locate.forms.known import KnownForms
@@ -37,7 +35,7 @@ class ReadPage(NamedTuple):
 
     result: FilterResult  # without components on a form, which needs no member
     reading: PageReading  # its fields and doubts are those after the checks within the page
-    record: PageRecord  # for `Pipeline.drafts`
+    record: PageRecord  # for `Collator.drafts`
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +50,6 @@ class Pipeline:
     forms: KnownForms = NO_FORMS
     settings: DocumentSettings = field(default_factory=DocumentSettings)
     custom: UserPipeline | None = None
-    config: str | None = None  # a digest of the config that it was made from
     collator: Collator = field(init=False, repr=False)
     letter_reader: PageReader = field(init=False, repr=False)  # for pages that are no form
 
@@ -92,27 +89,30 @@ class Pipeline:
         result = result or work.result(member)
         reading = self._read_letter(work, result)
         if not reading.form and self._is_blank(work, member, reading):
-            reading, record = replace(reading, fields=()), self._record(work, is_blank=True)
-        else:
-            record = self._record(
-                work, fields=reading.fields, form=reading.form, doubts=reading.doubts
-            )
-        return ReadPage(result, self._checked(reading, record), record)
+            return self._recorded(result, replace(reading, fields=(), doubts=()), is_blank=True)
+        return self._recorded(result, reading)
 
     def _read_form(self, work: PageWork, placement: Placement) -> ReadPage:
         reading = self.reader.form(work, placement)
         doubts = (Doubt(Code.TWO_FORMS_ON_PAGE, page=work.page.index),) if placement.twice else ()
-        record = self._record(work, form=placement.form, doubts=doubts, zones=reading.zone_readings)
         x, y = placement.zones[0].corners[1] - placement.zones[0].corners[0]
         rotation = round(math.degrees(math.atan2(-y, x)) / 90) % 4 * 90
         result = FilterResult(work.page, "", work.pool.fingerprint, rotation, (), (), work)
-        return ReadPage(result, self._checked(reading, record), record)
+        return self._recorded(result, replace(reading, doubts=doubts))
 
     def _read_letter(self, work: PageWork, result: FilterResult) -> PageReading:
         if self.custom is None:
             return self.letter_reader.letter(work, lambda: result)
         start = time.perf_counter()
         fields = tuple(_as_field(given, work.page.index) for given in self.custom(result))
+        for found in (found for found in fields if found.name in self.collator.checked):
+            try:
+                self.reader.named[found.name].quantity(found.value)
+            except (ArithmeticError, ValueError):
+                raise FieldFilterError(
+                    f"the pipeline gave {found.value!r} for {found.name}; to be checked against "
+                    "other fields, it must be written like -1200.50 or 2026-01-31"
+                ) from None
         form = next((found.form for found in fields if found.form), None)
         seconds = time.perf_counter() - start
         return PageReading(fields, form, regions=result.regions, seconds=seconds)
@@ -127,14 +127,16 @@ class Pipeline:
         mirrored = work.once("mirrored", lambda: PageWork(work.pool, back))
         return _likely_values(self._read_letter(mirrored, mirrored.result(member))) > evidence
 
-    def _record(self, work: PageWork, **contents: object) -> PageRecord:
-        page = work.page
+    def _recorded(
+        self, result: FilterResult, reading: PageReading, is_blank: bool = False
+    ) -> ReadPage:
+        page = result.page
         digest = hashlib.sha256(page.image.tobytes()).digest() if self.settings.audit else b""
-        return PageRecord(page.index, digest=digest, **contents)  # type: ignore[arg-type]
-
-    def _checked(self, reading: PageReading, record: PageRecord) -> PageReading:
+        found = reading.fields, reading.form, reading.doubts, reading.zone_readings
+        record = PageRecord(page.index, *found, is_blank=is_blank, digest=digest)
         fields, doubts = self.collator.values_on([record])
-        return replace(reading, fields=tuple(fields), doubts=tuple(doubts))
+        checked = replace(reading, fields=tuple(fields), doubts=tuple(doubts))
+        return ReadPage(result, checked, record)
 
     def bare_fields(
         self, reading: PageReading, thresholds: Thresholds, default: float = MIN_CONFIDENCE
@@ -142,22 +144,6 @@ class Pipeline:
         """A page's fields, for a caller who gets no verdict with them."""
         fields = apply_thresholds(reading.fields, thresholds, default)
         return [found for found in fields if self.custom or is_worth_reporting(found, thresholds)]
-
-    def drafts(self, records: Iterable[PageRecord]) -> Iterator[Draft]:
-        """One file's documents, before any threshold. Each comes as soon as its end is known."""
-        for draft in self.collator.drafts(records):
-            yield replace(draft, pool=self.pool.fingerprint, config=self.config)
-
-    def documents(
-        self,
-        records: Iterable[PageRecord],
-        thresholds: Thresholds,
-        source: str | None = None,
-        default: float = MIN_CONFIDENCE,
-    ) -> Iterator[Document]:
-        """One file's documents with their verdicts."""
-        for draft in self.drafts(records):
-            yield verdict(draft, thresholds, source, default=default)
 
 
 def _likely_values(reading: PageReading) -> float:

@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from fieldfilter import FieldFilter, read_pages
 from fieldfilter._cli import main
+from fieldfilter._live import background
 from helpers import SAMPLES, make_pool
 
 settings.register_profile(
@@ -21,6 +22,11 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(autouse=True)
+def _quick_polls(monkeypatch):
+    monkeypatch.setattr(background, "POLL_SECONDS", 0.02)
 
 
 @pytest.fixture(scope="session")

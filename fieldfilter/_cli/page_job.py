@@ -27,12 +27,10 @@ class PageOutput(NamedTuple):
     crops: Mapping[CropKey, bytes] = {}
 
 
-class Unwritable(NamedTuple):
-    cause: str
-
-
 @dataclass(frozen=True)
 class PageJob:
+    """Gives each page's output; or the error, if a picture cannot be written."""
+
     active: Active
     extracts: bool
     jsonl: bool
@@ -41,36 +39,54 @@ class PageJob:
     shows_ink: bool  # of the fields, in a workbook
     outputs: Outputs
 
-    def __call__(self, task: tuple[str, str]) -> Iterator[PageOutput | BadPage | Unwritable]:
+    def __call__(self, task: tuple[str, str]) -> Iterator[PageOutput | FieldFilterError]:
         path, stem = task
         for page in each_page(path):
-            if not isinstance(page, Page):
-                yield page
+            if isinstance(page, BadPage):
+                yield self.failed(path, page.index, page.cause)
                 continue
             try:
-                read = self._read(PageWork(self.active.pool, page))
+                read = self._read(page)
+                output = PageOutput(read.record, self._shown(read), self._ink(read))
             except Exception as error:  # the user's reader may raise anything
-                yield BadPage(path, page.index, describe(error))
+                yield self.failed(path, page.index, describe(error))
                 continue
-            yield PageOutput(read.record, self._shown(read), _ink(read) if self.shows_ink else {})
+            yield output
             try:
                 self._save_images(f"{stem}-p{page.index}", read)
             except FieldFilterError as error:
-                yield Unwritable(str(error))
+                yield error
 
-    def _read(self, work: PageWork) -> ReadPage:
+    def failed(self, path: str, index: int, cause: str) -> PageOutput:
+        shown = {"image": path, "page": index, "error": cause}
+        return PageOutput(PageRecord(index, failure=cause), shown if self.jsonl else "")
+
+    def _read(self, page: Page) -> ReadPage:
         if self.extracts:
-            return self.active.pipeline.read(work, self.active.member)
-        return ReadPage(
-            work.result(self.active.member), PageReading(()), PageRecord(work.page.index)
-        )
+            return self.active.read_page(page)
+        result = PageWork(self.active.pool, page).result(self.active.member)
+        return ReadPage(result, PageReading(()), PageRecord(page.index))
 
     def _shown(self, read: ReadPage) -> records.Record | str:
         result, reading, _ = read
         if not self.extracts:
             return records.filter_record(result) if self.jsonl else records.filter_summary(result)
         show = records.extract_record if self.jsonl else records.extract_summary
-        return show(result, replace(reading, fields=tuple(self.active.bare_fields(reading))))
+        return show(result, self.active.bare_fields(reading), reading.form)
+
+    def _ink(self, read: ReadPage) -> dict[CropKey, bytes]:
+        """Of every zone and every value, since the verdict on their document is still to come."""
+        result, reading, record = read
+        zones: set[tuple[str, Box | None]] = {(zone.field, None) for zone in reading.zones}
+        places = zones or {
+            *((field.name, field.box) for field in reading.fields),
+            *((doubt.field, doubt.box) for doubt in reading.doubts if doubt.field),
+        }
+        return {
+            (record.index, name, box): crop
+            for name, box in places
+            if self.shows_ink and (crop := field_crop(result, Field(name, "", box), reading))
+        }
 
     def _save_images(self, name: str, read: ReadPage) -> None:
         (result, reading, _), active, write = read, self.active, self.outputs.write_picture
@@ -86,18 +102,3 @@ class PageJob:
         if self.crops:
             for number, region in enumerate(result.regions):
                 write(self.crops / f"{name}-r{number:03}.png", encode_png(region.image))
-
-
-def _ink(read: ReadPage) -> dict[CropKey, bytes]:
-    """Of every zone and every value, since the verdict on their document is still to come."""
-    result, reading, record = read
-    zones: set[tuple[str, Box | None]] = {(zone.field, None) for zone in reading.zones}
-    places = zones or {
-        *((field.name, field.box) for field in reading.fields),
-        *((doubt.field, doubt.box) for doubt in reading.doubts if doubt.field),
-    }
-    return {
-        (record.index, name, box): crop
-        for name, box in places
-        if (crop := field_crop(result, Field(name, "", box), reading))
-    }

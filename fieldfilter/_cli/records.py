@@ -1,12 +1,13 @@
 """What `filter` and `extract` print: JSON for programs, and a summary for people."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from fieldfilter._documents.document import Document
 from fieldfilter._documents.verdict import is_guess
 from fieldfilter._io.page_numbers import format_pages
 from fieldfilter._report.queue import field_record
-from fieldfilter._types import FilterResult, PageReading
+from fieldfilter._types import Field, FilterResult
 
 Record = dict[str, Any]
 
@@ -22,9 +23,8 @@ def filter_record(result: FilterResult) -> Record:
     }
 
 
-def extract_record(result: FilterResult, reading: PageReading) -> Record:
-    fields = [field_record(field) for field in reading.fields]
-    return _page_record(result) | {"fields": fields, "form": reading.form}
+def extract_record(result: FilterResult, fields: Sequence[Field], form: str | None) -> Record:
+    return _page_record(result) | {"fields": list(map(field_record, fields)), "form": form}
 
 
 def _page_record(result: FilterResult) -> Record:
@@ -48,26 +48,26 @@ def filter_summary(result: FilterResult) -> str:
     )
 
 
-def extract_summary(result: FilterResult, reading: PageReading) -> str:
+def extract_summary(result: FilterResult, fields: Sequence[Field], form: str | None) -> str:
     lines = [
         f"\n  {f.name}  {f.value}  (confidence {f.confidence:.2f})"
         + ("" if f.accepted else ": only a guess" if is_guess(f, ()) else ": review")
-        for f in reading.fields
+        for f in fields
     ]
-    form = "" if reading.form is None else f" (form {reading.form})"
-    return f"{_title(result)}{form}:{''.join(lines) or ' no fields'}"
+    of_form = "" if form is None else f" (form {form})"
+    return f"{_title(result)}{of_form}:{''.join(lines) or ' no fields'}"
 
 
 def _title(result: FilterResult) -> str:
     page = result.page
     turned = f" (turned by {result.rotation}°)" if result.rotation else ""
-    return f"{page.source}{f', page {page.index}' * bool(page.index)}{turned}"
+    return f"{page.source}, page {page.index}{turned}" if page.index else f"{page.source}{turned}"
 
 
-def verdict_summary(document: Document, number: int, is_split: bool) -> str | None:
-    """None for a whole file that passes, since that is the usual case."""
+def verdict_summary(document: Document, number: int, is_split: bool) -> str:
+    """Empty for a whole file that passes, since that is the usual case."""
     verdict = f"needs review: {'; '.join(document.reasons)}" if document.needs_review else "passes"
     if is_split:
         pages = f"page{'s' * (len(document.pages) > 1)} {format_pages(document.pages)}"
         return f"{document.source}, document {number} ({pages}) {verdict}"
-    return f"{document.source} {verdict}" if document.needs_review else None
+    return f"{document.source} {verdict}" if document.needs_review else ""

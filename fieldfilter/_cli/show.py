@@ -6,11 +6,11 @@ from typing import Any
 
 import msgspec
 
-from fieldfilter._cli.fields import read_config
 from fieldfilter._cli.outputs import Outputs
 from fieldfilter._cli.terminal import DONE, print_table
+from fieldfilter._config.config import read_config
 from fieldfilter._errors import UsageError
-from fieldfilter._live.plan import make_plan
+from fieldfilter._live.plan import load_active
 from fieldfilter._pool.pool import Pool
 from fieldfilter._report.html import pool_report
 from fieldfilter._report.tables import member_rows
@@ -19,9 +19,7 @@ from fieldfilter._report.tables import member_rows
 def run(options: Namespace) -> int:
     if options.config and options.pool:
         raise UsageError("--config names the pool; leave out POOL")
-    active = None
-    if options.config:
-        active = make_plan(options.config, read_config(options.config), None).active
+    active = load_active(read_config(options.config)) if options.config else None
     pool = active.pool if active else Pool.load(options.pool)
     forms = tuple(active.pipeline.forms) if active else ()
     if options.html:

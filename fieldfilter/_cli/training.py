@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 from dataclasses import fields
 from typing import Any
 
-from fieldfilter._cli.fields import labelling_config
+from fieldfilter._cli.overrides import labelling_config
 from fieldfilter._cli.terminal import (
     DONE,
     FAILED,

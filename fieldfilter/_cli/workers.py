@@ -21,20 +21,13 @@ _TASKS_AHEAD = 4  # per worker; with _RESULTS_AHEAD it bounds what waits behind 
 _RESULTS_AHEAD = 64
 
 
-class Died:
-    """Stands for the rest of a task's results when its worker has gone."""
-
-    def __init__(self, exit_code: int | None) -> None:
-        self.cause = f"the worker process died (exit code {exit_code}); out of memory, or a crash"
-
-
 class _Worker:
     def __init__(self, job: Job[Any], fork: bool) -> None:
         context: Any = multiprocessing.get_context("fork" if fork else "spawn")
-        self.connection, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(job, theirs), daemon=True)
+        self.connection, far_end = context.Pipe()
+        self.process = context.Process(target=_serve, args=(job, far_end), daemon=True)
         self.process.start()
-        theirs.close()
+        far_end.close()
         self.results: deque[Any] | None = None  # of the task in hand
 
     def stop(self) -> None:
@@ -68,7 +61,10 @@ def _follow_parent() -> None:
 def run_in_order(
     job: Job[Task], tasks: Sequence[Task], jobs: int, fork_safe: bool
 ) -> Generator[tuple[Task, Any], None, None]:
-    """Yield (task, result) for each result of each task, as soon as its turn has come."""
+    """Yield (task, result) for each result of each task, as soon as its turn has come.
+
+    Where a worker has died, a ChildProcessError stands for the rest of its task's results.
+    """
     fork = fork_safe and sys.platform == "linux"  # it saves each worker the imports
     waiting = deque(tasks)
     started: deque[tuple[Task, deque[Any]]] = deque()
@@ -110,7 +106,8 @@ def _receive(workers: list[_Worker]) -> None:
             results.append(worker.connection.recv())
         except (EOFError, OSError):
             worker.process.join(1)
-            results.extend([Died(worker.process.exitcode), _FINISHED])
+            cause = f"the worker process died (exit code {worker.process.exitcode})"
+            results.extend([ChildProcessError(f"{cause}; out of memory, or a crash"), _FINISHED])
             worker.stop()
             workers.remove(worker)
         if results[-1] is _FINISHED:

@@ -1,27 +1,16 @@
 """Read the TOML config."""
 
 import hashlib
-import os
 import re
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from fieldfilter._config.policy import POLICY_KEYS, Policy
-from fieldfilter._config.schema import (
-    USUAL_WINDOW,
-    ContextTable,
-    DocumentsTable,
-    FileTable,
-    FormTable,
-    TypeTable,
-    check_keys,
-    convert,
-)
+from fieldfilter._config.policy import Policy
+from fieldfilter._config.schema import TABLES, Settings, path_from, read_table
 from fieldfilter._documents.types import DocumentSettings, DocumentType
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._io.files import decode_text, read_limited
@@ -29,30 +18,35 @@ from fieldfilter._locate.forms.form import Form
 from fieldfilter._pool.manifest import FORMAT_VERSION
 from fieldfilter._pool.pool import Pool
 from fieldfilter._rules.compiled import as_rule, check_fields
-from fieldfilter._rules.rule import RULE_KEYS, FieldRule
+from fieldfilter._rules.rule import FieldRule
 
 MAX_CONFIG_BYTES = 2**20
 
 
 @dataclass(frozen=True)
 class Context:
+    """The config's [context]: the pages on which a policy rates the members."""
+
     fields: tuple[str, ...] | None = None
     data: tuple[Path, ...] = ()
     truth: Path | None = None
-    window: int = USUAL_WINDOW  # pages of feedback that count
+    window: int = 200  # documents of feedback that count
 
 
 @dataclass(frozen=True)
 class Config:
-    pool: Path | None
-    policy: Policy  # with nothing set, the pool's default member serves
-    context: Context
+    """What is asked for. With nothing set, the shipped pool's default reads the built-in fields."""
+
+    pool: Path | None = None
+    policy: Policy = field(default_factory=Policy)
+    context: Context = field(default_factory=Context)
     fields: tuple[FieldRule, ...] | None = None  # from [fields.NAME], or else from [context]
     forms: tuple[Form, ...] = ()
     documents: DocumentSettings = field(default_factory=DocumentSettings)
     second_opinion: bool = False
     thresholds_for: str | None = None  # a `reader_mark`
-    digest: str | None = field(default=None, compare=False)  # of the file
+    path: Path | None = field(default=None, compare=False)  # of the file, if there is one
+    digest: str | None = field(default=None, compare=False)
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -74,12 +68,16 @@ def reader_mark(pool: Pool) -> str | None:
     return manifest.zone_reader.sha256[:8] if manifest.format_version < FORMAT_VERSION else None
 
 
+def read_config(path: Path, needs_policy: bool = True) -> Config:
+    return parse_config(path, read_config_bytes(path), needs_policy)
+
+
 def read_config_bytes(path: Path) -> bytes:
     return read_limited(path, MAX_CONFIG_BYTES)
 
 
 def parse_config(path: Path, content: bytes, needs_policy: bool = True) -> Config:
-    """Lists and images are named but not loaded. Without `needs_policy`, [select] is not read."""
+    """Lists and images are named but not loaded. Without `needs_policy`, only a pin is one."""
     try:  # tomlkit's time grows with the square of a form's zones; but it also reads TOML 1.1
         settings = tomllib.loads(decode_text(content))
     except (ValueError, RecursionError):
@@ -87,28 +85,28 @@ def parse_config(path: Path, content: bytes, needs_policy: bool = True) -> Confi
     try:
         if needs_policy and not settings:  # as it is for a moment, while an editor saves it
             raise FieldFilterError("the file is empty; name a field, a pool or a [select] policy")
-        file = convert(settings, FileTable, "")
-        check_keys(file.select or (), POLICY_KEYS, "select")
-        policy = Policy.parse(file.select) if needs_policy and file.select is not None else Policy()
-        context = _context(path, convert(file.context, ContextTable, "context"))
-        documents = convert(file.documents, DocumentsTable, "documents")
-        types = tuple(_type(name, table) for name, table in file.types.items())
-        return Config(
-            _path(path, file.pool) if file.pool else None,
-            policy,
-            context,
-            _rules(path, file, context),
-            tuple(_form(path, name, table) for name, table in file.forms.items()),
-            DocumentSettings(documents.split, documents.audit, types),
-            file.second_opinion,
-            file.thresholds_for,
-            hashlib.sha256(content).hexdigest(),
+        file = read_table(settings, "", path.parent)
+        select = file.pop("select", None)
+        pinned = Policy(read_table(select or {}, "select").get("member"))
+        file["policy"] = Policy.parse(select) if needs_policy and select is not None else pinned
+        context = Context(**read_table(file.get("context", {}), "context", path.parent))
+        if context.truth and not context.data:
+            raise FieldFilterError("truth needs data, the scans that it is about")
+        types = tuple(_type(*named) for named in file.pop("types", {}).items())
+        documents = read_table(file.get("documents", {}), "documents")
+        file.update(
+            context=context,
+            fields=_rules(file.get("fields", {}), context, path.parent),
+            forms=tuple(_form(path.parent, *named) for named in file.get("forms", {}).items()),
+            documents=DocumentSettings(**documents, types=types),
         )
+        return Config(**file, path=path, digest=hashlib.sha256(content).hexdigest())
     except FieldFilterError as error:
         raise FieldFilterError(f"{path}: {error}") from None
 
 
 def parse_document(path: Path, content: bytes) -> tomlkit.TOMLDocument:
+    """The file with its comments and its layout."""
     text = decode_text(content).replace("\r\n", "\n")
     try:
         return tomlkit.parse(text)
@@ -118,58 +116,31 @@ def parse_document(path: Path, content: bytes) -> tomlkit.TOMLDocument:
         raise FieldFilterError(f"{path}: not valid TOML: {error}{hint}") from None
 
 
-def named_pool(path: Path) -> Path | None:
-    """The pool that a config names, if there is such a file. Its policy may still be missing."""
-    if not path.exists():
-        return None
-    return parse_config(path, read_config_bytes(path), needs_policy=False).pool
+def _form(folder: Path, name: str, table: Settings) -> Form:
+    table = read_table(table, f"forms.{name}", folder)
+    for key, (_, wanted) in TABLES["forms"].items():
+        if key not in table:
+            raise FieldFilterError(f"[forms.{name}] needs `{key}`, {wanted}")
+    return Form(name, **table)
 
 
-def _path(config: Path, text: str) -> Path:
-    # pathlib's own expanduser raises on ~nobody.
-    return config.parent / os.path.expanduser(text)  # noqa: PTH111
-
-
-def _listed(value: str | list[str]) -> tuple[str, ...]:
-    return (value,) if isinstance(value, str) else tuple(value)
-
-
-def _context(config: Path, table: ContextTable) -> Context:
-    if table.truth and not table.data:
-        raise FieldFilterError("truth needs data, the scans that it is about")
-    return Context(
-        None if table.fields is None else _listed(table.fields),
-        tuple(_path(config, text) for text in _listed(table.data)),
-        _path(config, table.truth) if table.truth else None,
-        table.window,
-    )
-
-
-def _form(config: Path, name: str, settings: dict[str, Any]) -> Form:
-    table = convert(settings, FormTable, f"forms.{name}")
-    return Form(name, _path(config, table.image), table.zones)
-
-
-def _type(name: str, settings: dict[str, Any]) -> DocumentType:
-    table = convert(settings, TypeTable, f"types.{name}")
+def _type(name: str, table: Settings) -> DocumentType:
     if not name.strip():
         raise FieldFilterError("a type needs a name; write [types.NAME]")
-    fields = None if table.fields is None else _listed(table.fields)
-    return DocumentType(name, _listed(table.pages), fields, _listed(table.required))
+    return DocumentType(name, **read_table(table, f"types.{name}"))
 
 
-def _rules(config: Path, file: FileTable, context: Context) -> tuple[FieldRule, ...] | None:
-    if context.fields is not None and file.fields:
+def _rules(tables: Settings, context: Context, folder: Path) -> tuple[FieldRule, ...] | None:
+    if context.fields is not None and tables:
         raise FieldFilterError(
             "fields are named both in [context] and by [fields.NAME] tables; give each a table"
         )
-    if context.fields is None and not file.fields:
+    if context.fields is None and not tables:
         return None
     rules = [as_rule(text) for text in dict.fromkeys(context.fields or ())]
-    for name, table in file.fields.items():
-        check_keys(table, RULE_KEYS, f"fields.{name}")
+    for name, table in tables.items():
         if isinstance(table.get("values"), str):
-            table["values"] = _path(config, table["values"])
-        rules.append(FieldRule(name, **table))
+            table["values"] = path_from(folder, table["values"])
+        rules.append(FieldRule(name, **read_table(table, f"fields.{name}")))
     check_fields(rules)
     return tuple(rules)

@@ -19,13 +19,12 @@ from fieldfilter._config.config import (
     read_config_bytes,
     reader_mark,
 )
+from fieldfilter._config.schema import Settings
 from fieldfilter._documents.types import DocumentType
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._locate.forms.form import Form
 from fieldfilter._pool.pool import Pool
 from fieldfilter._rules.rule import FieldRule
-
-Settings = dict[str, Any]  # a table, as TOML holds it
 
 # For each kind of table: the keys that may be added to one that exists, and those that may change.
 _MAY_ADD = {"fields": {"required", "single", "labels", "sum_of"}, "forms": set(), "types": set()}

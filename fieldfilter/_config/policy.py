@@ -1,11 +1,12 @@
 """The config's [select]: which member is wanted."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from fieldfilter._config.schema import read_table
 from fieldfilter._errors import UsageError, suggestion
 
 METRICS = "f1", "fbeta", "recall", "precision"
@@ -35,12 +36,18 @@ class Policy:
     def needs_pages(self) -> bool:
         return self.metric is not None or self.max_error is not None
 
+    @property
+    def chooses(self) -> bool:
+        """False where a member is pinned, or the pool's default serves."""
+        return self != Policy(self.member)
+
     @classmethod
     def parse(cls, options: Mapping[str, Any], default_metric: bool = False) -> "Policy":
         """A checked policy. With `default_metric`, options that name none mean F1."""
-        given = {key: value for key, value in options.items() if value is not None}
-        for key, value in given.items():
-            _check_option(key, value)
+        plain = {k: v.item() if isinstance(v, np.number) else v for k, v in options.items()}
+        given = read_table({k: v for k, v in plain.items() if v is not None}, "select")
+        if (metric := given.get("metric", "f1")) not in METRICS:
+            raise UsageError(f"unknown metric {metric!r}{suggestion(metric.lower(), METRICS)}")
         kinds = [kind for kind, keys in _KINDS.items() if given.keys() & keys]
         if default_metric and kinds in ([], ["metric"]):
             given.setdefault("metric", "fbeta" if "beta" in given else "f1")
@@ -56,26 +63,3 @@ class Policy:
         if (given.get("metric") == "fbeta") != ("beta" in given):
             raise UsageError('beta and metric "fbeta" go together')
         return cls(**given)
-
-
-POLICY_KEYS = [field.name for field in fields(Policy)]
-
-
-def _check_option(key: str, value: Any) -> None:
-    if key not in POLICY_KEYS:
-        raise UsageError(f"unknown key {key!r}{suggestion(key, POLICY_KEYS)}")
-    if key in ("member", "metric"):
-        if not isinstance(value, str):
-            raise UsageError(f"{key} must be text in quotes, not {value!r}")
-        if key == "metric" and value not in METRICS:
-            raise UsageError(f"unknown metric {value!r}{suggestion(value.lower(), METRICS)}")
-    elif isinstance(value, bool) or not isinstance(value, int | float | np.number):
-        raise UsageError(f"{key} must be a number, not {value!r}")
-    elif key == "max_error":
-        if not 0 < value < 1:
-            raise UsageError(f"{key} must be above 0 and below 1 (0.01 for 1%), not {value}")
-    elif key.startswith("min_"):
-        if not 0 <= value <= 1:
-            raise UsageError(f"{key} must be from 0 to 1 (0.99, not 99), not {value}")
-    elif not 0 < value < (limit := 1 if key == "digit_prior" else 1e12):
-        raise UsageError(f"{key} must be above 0 and below {limit:g}, not {value}")

@@ -1,106 +1,97 @@
 """The config's tables and keys, and what is said of a wrong one."""
 
-import re
-from collections.abc import Iterable
-from typing import Annotated, Any, Literal, TypeVar
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta
 
-from fieldfilter._config.policy import POLICY_KEYS
-from fieldfilter._errors import FieldFilterError, suggestion
+from fieldfilter._errors import UsageError, suggestion
 from fieldfilter._io.pages.read import MAX_PAGES
 from fieldfilter._rules.rule import RULE_KEYS
 
-USUAL_WINDOW = 200
+Settings = dict[str, Any]  # a table, as TOML holds it
 
-# Each key of the file is declared once. Its description ends the sentence "KEY must be ...".
-_A_PATH = "a path in quotes, with / or doubled backslashes"
-_PathText = Annotated[str, Meta(pattern=r"\A[^\x00-\x1f\x7f]+\Z")]
-_Flag = Meta(description="true or false")
+# A key's type, and the words that end the sentence "KEY must be ...".
+_TEXT = str, "text in quotes"
+_PATH = Path, "a path in quotes, with / or doubled backslashes"
+_NAMES = tuple[str, ...], 'a list of names, such as ["zip"]'
+_FLOOR = Annotated[float, Meta(ge=0, le=1)], "a number from 0 to 1 (0.99, not 99)"
+_SHARE = Annotated[float, Meta(gt=0, lt=1)], "a number above 0 and below 1 (0.01 for 1%)"
+_WEIGHT = Annotated[float, Meta(gt=0, lt=1e12)], "a number above 0 and below 1e12"
 
-
-class FileTable(Struct):
-    pool: Annotated[_PathText | None, Meta(description=_A_PATH)] = None
-    second_opinion: Annotated[bool, _Flag] = False
-    thresholds_for: Annotated[str | None, Meta(description="text in quotes")] = None
-    select: Annotated[dict[str, Any] | None, Meta(description="a table, written [select]")] = None
-    context: Annotated[dict[str, Any], Meta(description="a table, written [context]")] = {}
-    fields: Annotated[
-        dict[str, dict[str, Any]], Meta(description="a table per field, written [fields.NAME]")
-    ] = {}
-    forms: Annotated[
-        dict[str, dict[str, Any]], Meta(description="a table per form, written [forms.NAME]")
-    ] = {}
-    types: Annotated[
-        dict[str, dict[str, Any]], Meta(description="a table per type, written [types.NAME]")
-    ] = {}
-    documents: Annotated[dict[str, Any], Meta(description="a table, written [documents]")] = {}
-
-
-class ContextTable(Struct):
-    fields: Annotated[
-        str | list[str] | None, Meta(description='a list of text, such as ["zip"]')
-    ] = None
-    data: Annotated[_PathText | list[_PathText], Meta(description=_A_PATH)] = []
-    truth: Annotated[_PathText | None, Meta(description=_A_PATH)] = None
-    window: Annotated[int, Meta(ge=10, le=10_000, description="from 10 to 10000 pages")] = (
-        USUAL_WINDOW
-    )
-
-
-class FormTable(Struct):
-    image: Annotated[_PathText, Meta(description=_A_PATH)]
-    zones: Annotated[
-        dict[str, Any], Meta(description="written zones.FIELD = [x, y, width, height]")
-    ]
-
-
-class TypeTable(Struct):
-    pages: Annotated[str | list[str], Meta(description="a list of forms' names")] = []
-    fields: Annotated[str | list[str] | None, Meta(description="a list of fields' names")] = None
-    required: Annotated[str | list[str], Meta(description="a list of fields' names")] = []
-
-
-class DocumentsTable(Struct):
-    split: Annotated[
-        Literal["blank", "type"] | Annotated[int, Meta(ge=1, le=MAX_PAGES)] | None,
-        Meta(description=f'"blank", "type", or a number of pages from 1 to {MAX_PAGES}'),
-    ] = None
-    audit: Annotated[float, Meta(ge=0, le=1, description="from 0 to 1 (0.02 for 2%)")] = 0.0
-
-
-_Table = TypeVar("_Table", bound=Struct)
-_HOMES = {
-    "above every table": FileTable.__struct_fields__,
-    "in [select]": POLICY_KEYS,
-    "in [context]": ContextTable.__struct_fields__,
-    "in a [fields.NAME] table": RULE_KEYS,
-    "in a [forms.NAME] table": FormTable.__struct_fields__,
-    "in a [types.NAME] table": TypeTable.__struct_fields__,
-    "in [documents]": DocumentsTable.__struct_fields__,
+TABLES: dict[str, dict[str, tuple[Any, str]]] = {
+    "": {
+        "pool": _PATH,
+        "second_opinion": (bool, "true or false"),
+        "thresholds_for": _TEXT,
+        "select": (Settings, "a table, written [select]"),
+        "context": (Settings, "a table, written [context]"),
+        "documents": (Settings, "a table, written [documents]"),
+        "fields": (dict[str, Settings], "a table per field, written [fields.NAME]"),
+        "forms": (dict[str, Settings], "a table per form, written [forms.NAME]"),
+        "types": (dict[str, Settings], "a table per type, written [types.NAME]"),
+    },
+    "select": {
+        "member": _TEXT,
+        "metric": _TEXT,
+        **dict.fromkeys(["min_tpr", "min_recall", "min_precision"], _FLOOR),
+        **dict.fromkeys(["cost_miss", "cost_false_accept", "beta"], _WEIGHT),
+        **dict.fromkeys(["digit_prior", "max_error"], _SHARE),
+    },
+    "context": {
+        "fields": _NAMES,
+        "data": (tuple[Path, ...], _PATH[1]),
+        "truth": _PATH,
+        "window": (Annotated[int, Meta(ge=10, le=10_000)], "from 10 to 10000 pages"),
+    },
+    "documents": {
+        "split": (
+            Literal["blank", "type"] | Annotated[int, Meta(ge=1, le=MAX_PAGES)],
+            f'"blank", "type", or a number of pages from 1 to {MAX_PAGES}',
+        ),
+        "audit": (_FLOOR[0], "from 0 to 1 (0.02 for 2%)"),
+    },
+    "fields": dict.fromkeys(RULE_KEYS, (Any, "")),  # `FieldRule` is their schema
+    "forms": {"image": _PATH, "zones": (Settings, "written zones.FIELD = [x, y, width, height]")},
+    "types": dict.fromkeys(["pages", "fields", "required"], _NAMES),
 }
 
 
-def convert(table: dict[str, Any], model: type[_Table], name: str) -> _Table:
-    check_keys(table, model.__struct_fields__, name)
-    try:
-        return msgspec.convert(table, model)
-    except msgspec.ValidationError as error:
-        key = re.findall(r"`(?:\$\.|(?<=required field `))(\w+)", str(error))[-1]
-        wanted = model.__annotations__[key].__metadata__[-1].description
-        if key not in table:
-            raise FieldFilterError(f"[{name}] needs `{key}`, {wanted}") from None
-        raise FieldFilterError(f"{key}{_within(name)} must be {wanted}") from None
+def read_table(table: Mapping[str, Any], name: str, folder: Path = Path()) -> Settings:
+    """The checked values of the table `name`, such as "forms.reply", with paths from `folder`."""
+    keys, within = TABLES[name.partition(".")[0]], f" in [{name}]" if name else ""
+
+    def path(_: type, text: str) -> Path:
+        if not isinstance(text, str) or not text or min(text) < " ":
+            raise ValueError
+        return path_from(folder, text)
+
+    def converted(key: str) -> Any:
+        if key not in keys:
+            hint = _home(key) or suggestion(key.lower(), keys)
+            raise UsageError(f"unknown key {key!r}{within}{hint}")
+        kind, wanted = keys[key]
+        for value in table[key], [table[key]]:  # a list of one needs no brackets
+            with suppress(msgspec.ValidationError):
+                return msgspec.convert(value, kind, dec_hook=path)
+        raise UsageError(f"{key}{within} must be {wanted}")
+
+    return {key: converted(key) for key in table}
 
 
-def check_keys(keys: Iterable[str], known: Iterable[str], name: str) -> None:
-    for key in keys:
-        if key not in known:
-            homes = (f"; it belongs {place}" for place, own in _HOMES.items() if key in own)
-            hint = next(homes, None) or suggestion(key.lower(), known)
-            raise FieldFilterError(f"unknown key {key!r}{_within(name)}{hint}")
+def path_from(folder: Path, text: str) -> Path:
+    return folder / os.path.expanduser(text)  # noqa: PTH111 (pathlib's raises on ~nobody)
 
 
-def _within(table: str) -> str:
-    return f" in [{table}]" if table else ""
+def _home(key: str) -> str | None:
+    """Where a key belongs that stands in the wrong table."""
+    home = next((name for name, keys in TABLES.items() if key in keys), None)
+    if home in ("fields", "forms", "types"):
+        return f"; it belongs in a [{home}.NAME] table"
+    if home == "":
+        return "; it belongs above every table"
+    return home and f"; it belongs in [{home}]"

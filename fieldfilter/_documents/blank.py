@@ -20,7 +20,7 @@ _MAX_INK = 0.012  # the lengths of all other marks together: about one small cha
 _MAX_DIRT = 0.02  # of the page's area: holes, dust and streaks together
 _ROUND = 0.85  # a hole's shorter side over its longer
 _MIN_CONTRAST = 0.22  # of the paper's brightness; what shows through from the back has less
-_DARKEST_PAPER = 64  # a darker page is a photo, or a scan that failed
+_MIN_PAPER = 64  # a darker page is a photo, or a scan that failed
 
 
 def is_blank(page: Page) -> bool:
@@ -47,4 +47,4 @@ def is_blank(page: Page) -> bool:
     is_hole &= (_HOLE_SIZES[0] < longer) & (longer < _HOLE_SIZES[1])
     is_streak = (shorter < _DUST) & (sides >= inner).any(axis=1)  # of dirt on the scanner's glass
     marks = longer[(longer >= _DUST) & ~is_hole & ~is_streak]
-    return bool(paper > _DARKEST_PAPER and marks.sum() < _MAX_INK)
+    return bool(paper > _MIN_PAPER and marks.sum() < _MAX_INK)

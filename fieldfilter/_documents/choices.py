@@ -4,9 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from fieldfilter._documents.verdict import LIKELY
 from fieldfilter._types import Field, ZoneReading
-
-_PLAINLY = 0.5
 
 
 def choice_readings(boxes: Sequence[ZoneReading], single: bool) -> list[ZoneReading]:
@@ -22,7 +21,7 @@ def choice_readings(boxes: Sequence[ZoneReading], single: bool) -> list[ZoneRead
         for box, blacked_out in zip(boxes, filled, strict=True)
     ]
     uncrossed = [1 - cross for cross in crossed]
-    marks = sum(cross > _PLAINLY for cross in crossed) or sum(fill > _PLAINLY for fill in filled)
+    marks = sum(cross > LIKELY for cross in crossed) or sum(fill > LIKELY for fill in filled)
 
     def elsewhere(probabilities: list[float], index: int) -> float:
         return math.prod(probabilities[:index]) * math.prod(probabilities[index + 1 :])

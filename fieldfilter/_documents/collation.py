@@ -18,7 +18,8 @@ from fieldfilter._documents.checks import (
 from fieldfilter._documents.document import Draft, PageRecord
 from fieldfilter._documents.reasons import Code
 from fieldfilter._documents.splitting import split_pages
-from fieldfilter._documents.types import UNKNOWN, Catalogue, DocumentSettings, DocumentType
+from fieldfilter._documents.types import Catalogue, DocumentSettings, DocumentType
+from fieldfilter._documents.verdict import MAX_GUESS
 from fieldfilter._documents.zones import readings_on, refused, settle_century, zone_outcome
 from fieldfilter._locate.forms.form import Form
 from fieldfilter._rules.compiled import CompiledRule
@@ -41,8 +42,8 @@ class Collator:
         self._settings, self._weights = settings, weights
         self._checks = list(checks_of(declared))
         # A check is about one value of each of its fields.
-        checked = {name for check in self._checks for name in check.fields}
-        self._single = tuple(rule.name for rule in declared if rule.single or rule.name in checked)
+        self.checked = {name for check in self._checks for name in check.fields}
+        self._single = tuple(r.name for r in declared if r.single or r.name in self.checked)
 
     def drafts(self, pages: Iterable[PageRecord]) -> Iterator[Draft]:
         """One file's documents, each as soon as its last page is known."""
@@ -57,17 +58,25 @@ class Collator:
         ]
         if isinstance(split, int) and len(pages) < split and not doubts:
             doubts.append(Doubt(Code.TOO_FEW_PAGES, detail=(str(len(pages)), str(split))))
-        written = sum(not page.is_blank for page in pages)
-        if split == "type" and not kind.pages and written > 1:
-            doubts.append(Doubt(Code.END_UNKNOWN, detail=(str(written),)))
+        takes_letters = kind.fields is not None and self.catalogue.letter.name
+        if split == "type" and (takes_letters or not kind.pages):
+            # Nothing tells a letter's next page, or an enclosure, from the next letter.
+            later = [page for page in pages if not page.is_blank][1:]
+            loose = [page.index for page in later if not (page.zones or page.failure)]
+            doubts += (Doubt(Code.END_UNKNOWN, page=index) for index in loose[:1])
         doubts += self.catalogue.page_doubts(kind, pages)
         fields, about_values = self.values_on(pages)
         doubts += [*about_values, *self._disagreements(pages, fields)]
         digest = hashlib.sha256(b"".join(page.digest for page in pages)).digest()
-        is_audited = int.from_bytes(digest[:6]) / 2**48 < self._settings.audit
-        found = tuple(fields), tuple(doubts)
         return Draft(
-            tuple(pages), kind.name or None, *found, kind.required, self._single, is_audited
+            pages=tuple(page.index for page in pages),
+            type=kind.name or None,
+            fields=tuple(fields),
+            doubts=tuple(doubts),
+            required=kind.required,
+            single=self._single,
+            forms=tuple(dict.fromkeys(page.form for page in pages if page.form is not None)),
+            is_audited=int.from_bytes(digest[:6]) / 2**48 < self._settings.audit,
         )
 
     def values_on(self, pages: Sequence[PageRecord]) -> tuple[list[Field], list[Doubt]]:
@@ -90,7 +99,7 @@ class Collator:
                 sought.update(kind.fields)
 
         objections = {}
-        if checks := self._checks_among(sought, kind):
+        if checks := self._checks_among(sought, kind, pages):
             objections = self._weigh(checks, readings, fields)
         for (page, _), reading in zip(places, readings, strict=True):
             field, about_zone = zone_outcome(reading, page)
@@ -104,9 +113,12 @@ class Collator:
         ]
         return sorted(fields + suggestions, key=lambda field: field.page), doubts
 
-    def _checks_among(self, sought: set[str], kind: DocumentType) -> list[Check]:
-        """A field that the type cannot have is empty; one on an absent page stops its checks."""
-        absent = set() if kind is UNKNOWN else self.catalogue.fields_of(kind) - sought
+    def _checks_among(
+        self, sought: set[str], kind: DocumentType, pages: Sequence[PageRecord]
+    ) -> list[Check]:
+        """A field that is not found is empty; but one on an absent form stops its checks."""
+        absent_forms = set(kind.pages).difference(page.form for page in pages)
+        absent = {name for form in absent_forms for name in self.catalogue.zones[form]} - sought
         return [
             check
             for check in self._checks
@@ -150,7 +162,10 @@ class Collator:
                 old = readings[zones[name]]
                 readings[zones[name]] = old._replace(candidates=weighed, empty=new[EMPTY])
             elif name in surest:
-                fields[surest[name]] = weighed[0]
+                # The verdict drops a guess, so a check that fails must not make one.
+                floor = min(fields[surest[name]].confidence, MAX_GUESS)
+                confidence = max(weighed[0].confidence, floor)
+                fields[surest[name]] = replace(weighed[0], confidence=confidence)
         return objections
 
     def _disagreements(self, pages: Sequence[PageRecord], fields: list[Field]) -> Iterator[Doubt]:

@@ -25,15 +25,14 @@ class PageRecord:
 class Draft:
     """A document with all its checks done, and no threshold applied. Plain data."""
 
-    records: tuple[PageRecord, ...]
+    pages: tuple[int, ...]
     type: str | None
     fields: tuple[Field, ...]
     doubts: tuple[Doubt, ...]
     required: tuple[str, ...] = ()
     single: tuple[str, ...] = ()
+    forms: tuple[str, ...] = ()
     is_audited: bool = False  # if it passes
-    pool: str | None = None
-    config: str | None = None
 
 
 @dataclass(frozen=True)

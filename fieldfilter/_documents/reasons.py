@@ -62,7 +62,7 @@ _MESSAGES = {
     Code.PAGE_OF_OTHER_TYPE: "page {page} is {0}, which is no page of {1}",
     Code.PAGES_OUT_OF_ORDER: "its pages are out of order: {0}",
     Code.TOO_FEW_PAGES: "it has {0} of {1} pages",
-    Code.END_UNKNOWN: "its {0} pages are no forms, so they may be several documents",
+    Code.END_UNKNOWN: "page {page} is no form, so it may be the start of another document",
     Code.NO_VALUES: "no value was found",
     Code.FAILED: "failed: {0}",
     Code.AUDIT: "audit: every value must be checked",

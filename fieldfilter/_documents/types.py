@@ -35,7 +35,7 @@ class DocumentSettings:
     types: tuple[DocumentType, ...] = ()
 
 
-UNKNOWN = DocumentType("")  # of pages that are no form, where no type takes such pages
+_UNKNOWN = DocumentType("")  # of pages that are no form, where no type takes such pages
 
 
 class Catalogue:
@@ -56,15 +56,11 @@ class Catalogue:
         for kind in kinds or [DocumentType("")]:
             if kind.fields is None and not kind.pages:
                 kind = replace(kind, fields=in_text)
-            possible = self.fields_of(kind)
+            possible = {*(kind.fields or ()), *(n for page in kind.pages for n in self.zones[page])}
             names = dict.fromkeys([*kind.required, *(n for n in required if n in possible)])
             self.types.append(replace(kind, required=tuple(names)))
-        self.letter = next((kind for kind in self.types if not kind.pages), UNKNOWN)
-        self.first_pages = {kind.pages[0] for kind in self.types if kind.pages}
+        self.letter = next((kind for kind in self.types if not kind.pages), _UNKNOWN)
         self.sought = {name for kind in self.types for name in kind.fields or ()}  # outside zones
-
-    def fields_of(self, kind: DocumentType) -> set[str]:
-        return {*(kind.fields or ()), *(name for page in kind.pages for name in self.zones[page])}
 
     def forms_among(self, pages: Iterable[PageRecord]) -> list[str]:
         return [page.form for page in pages if page.form and page.form in self.zones]

@@ -13,7 +13,7 @@ Thresholds = Mapping[str, float]  # each field's `min_confidence`, by name
 MIN_CONFIDENCE = 0.9  # of a field that has none of its own
 LIKELY = 0.5  # more likely right than wrong
 # Well under a half: a needless look costs a clerk seconds, and a value dropped is gone for good.
-_MAX_GUESS = 0.25
+MAX_GUESS = 0.25
 _ABOUT_THE_PAGE = Code.NOT_A_FORM, Code.PRINT_DIFFERS  # objections that have a doubt of their own
 _EXPLAINS_ANY_ABSENCE = Code.FAILED, Code.PAGE_MISSING
 
@@ -46,16 +46,8 @@ def verdict(
         doubts.append(Doubt(Code.NO_VALUES))
     if not doubts and audit and draft.is_audited:
         doubts.append(Doubt(Code.AUDIT))
-    return Document(
-        source,
-        tuple(page.index for page in draft.records),
-        fields,
-        tuple(dict.fromkeys(map(Reason.of, doubts))),
-        tuple(dict.fromkeys(page.form for page in draft.records if page.form is not None)),
-        draft.type,
-        draft.pool,
-        draft.config,
-    )
+    reasons = tuple(dict.fromkeys(map(Reason.of, doubts)))
+    return Document(source, draft.pages, fields, reasons, draft.forms, draft.type)
 
 
 def apply_thresholds(
@@ -93,7 +85,7 @@ def is_guess(field: Field, required: Sequence[str]) -> bool:
     """
     if field.accepted or field.form is not None or field._label or field.name in required:
         return False
-    return field.confidence + sum(field.alternatives.values()) < _MAX_GUESS
+    return field.confidence + sum(field.alternatives.values()) < MAX_GUESS
 
 
 def _doubts_about(values: Sequence[Field], is_single: bool) -> Iterator[Doubt]:

@@ -8,13 +8,13 @@ from datetime import date
 from fieldfilter._documents.choices import choice_readings
 from fieldfilter._documents.document import PageRecord
 from fieldfilter._documents.reasons import Code
+from fieldfilter._documents.verdict import LIKELY
 from fieldfilter._rules.compiled import CompiledRule
 from fieldfilter._rules.rule import FieldRule, fixed_limit
 from fieldfilter._types import Doubt, Field, Objection, ZoneReading
 
 MIN_OFFERED = 0.01  # a less likely candidate is no help to a clerk
 _MIN_ALTERNATIVE, _MAX_ALTERNATIVES = 0.001, 3
-_LIKELY = 0.5
 
 
 def readings_on(page: PageRecord, rules: Mapping[str, CompiledRule]) -> Iterator[ZoneReading]:
@@ -42,14 +42,14 @@ def zone_outcome(reading: ZoneReading, page: PageRecord) -> tuple[Field | None, 
         doubts.append(doubt(Code.PRINT_DIFFERS, str(page.form)))
     if reading.stray:
         doubts.append(doubt(Code.STRAY_DIGITS)._replace(box=reading.stray))
-    if reading.struck > _LIKELY:
+    if reading.struck > LIKELY:
         return None, [*doubts, doubt(Code.STRUCK_OUT)]
     if offered and offered[0].confidence > reading.empty:
         rivals = [f for f in candidates[1:] if f.confidence >= _MIN_ALTERNATIVE]
         alternatives = {rival.value: rival.confidence for rival in rivals[:_MAX_ALTERNATIVES]}
         field = replace(offered[0], alternatives=alternatives, page=page.index, form=page.form)
         return field if zone.fits else refused(field, Objection(Code.PRINT_DIFFERS)), doubts
-    if not offered and reading.empty < _LIKELY and zone.option is None:
+    if not offered and reading.empty < LIKELY and zone.option is None:
         return None, [*doubts, doubt(Code.FITS_NO_VALUE, *filter(None, [reading.text.strip()]))]
     unsure = doubt(Code.DOUBTFUL_EMPTY, *(candidate.value for candidate in offered[:1]))
     return None, [*doubts, unsure._replace(confidence=reading.empty)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fieldfilter._documents.verdict import MIN_CONFIDENCE, Thresholds, verdict
-from fieldfilter._evaluate.counting import field_counts, names_of, sampled
+from fieldfilter._evaluate.counting import counts_of, field_counts, names_of, sampled
 from fieldfilter._evaluate.metrics import FOUND, RIGHT
 from fieldfilter._evaluate.rating import Rating
 from fieldfilter._evaluate.risk import Sample, error_bound, ratio
@@ -39,7 +39,7 @@ def acceptance(
     totals = [by_field.sum(axis=1) for by_field in counts]
 
     def accepted(counts: Sequence[np.ndarray]) -> Accepted:
-        samples = [value_sample(groups, weights, rows) for rows in counts]
+        samples = [_values(groups, weights, rows) for rows in counts]
         (right, found, true, _), weighted = counts[0].sum(axis=0).tolist(), weights @ counts[0]
         shares = ratio(weighted[1], weighted[3]), ratio(weighted[0], weighted[2])
         bound = max(map(error_bound, samples))
@@ -77,8 +77,13 @@ def acceptance(
     )
 
 
-def value_sample(groups: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> Sample:
-    """The accepted values, from each document's counts."""
+def value_sample(ratings: Sequence[Rating], point: OperatingPoint) -> Sample:
+    """The values that are accepted at `point`."""
+    sample, groups, weights = sampled(ratings)
+    return _values(groups, weights, counts_of(sample, *point))
+
+
+def _values(groups: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> Sample:
     return Sample(groups, weights, counts[:, FOUND], counts[:, FOUND] - counts[:, RIGHT])
 
 

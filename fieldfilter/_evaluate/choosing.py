@@ -9,12 +9,17 @@ from fieldfilter._config.policy import Policy
 from fieldfilter._documents.verdict import Thresholds
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._evaluate.acceptance import acceptance, value_sample
-from fieldfilter._evaluate.counting import counts_of, names_of, problem_of, sampled, uses_members
+from fieldfilter._evaluate.counting import counts_of, names_of, problem_of, uses_members
 from fieldfilter._evaluate.evaluate import Evaluation, summarise
 from fieldfilter._evaluate.policy import Candidates, Choice, choose
 from fieldfilter._evaluate.rating import Rating
 from fieldfilter._evaluate.statements import Acceptance, MoreDocuments
-from fieldfilter._evaluate.thresholds import TooFewDocuments, more_documents, untested_threshold
+from fieldfilter._evaluate.thresholds import (
+    OperatingPoint,
+    TooFewDocuments,
+    more_documents,
+    untested_threshold,
+)
 from fieldfilter._evaluate.truth import Truth
 from fieldfilter._pool.pool import Pool
 
@@ -48,10 +53,8 @@ def select(
     """
     max_error, failure, more = policy.max_error, None, None
     if max_error:
-        thresholds = {
-            **dict.fromkeys(names_of(ratings), untested_threshold(max_error)),
-            **thresholds,
-        }
+        untested = dict.fromkeys(names_of(ratings), untested_threshold(max_error))
+        thresholds = {**untested, **thresholds}
     figures = candidates(pool, ratings if policy.needs_pages else (), thresholds)
     try:
         choice = choose(policy, figures)
@@ -63,9 +66,8 @@ def select(
     member, thresholds = pool.ids.index(choice.id), {**thresholds, **(choice.thresholds or {})}
     seen = acceptance(ratings, member, thresholds, max_error, None if failure else figures.problem)
     if seen and max_error and not failure:
-        sample, groups, weights = sampled(ratings)
-        accepted = value_sample(groups, weights, counts_of(sample, member, thresholds))
-        more = more_documents(accepted, weights.sum(), max_error)
+        accepted = value_sample(ratings, OperatingPoint(member, thresholds))
+        more = more_documents(accepted, accepted.weight.sum(), max_error)
         more = MoreDocuments(0, 0) if seen.has_a_fair_bound else more
     evaluation, matters = summarise(ratings, thresholds, errors), uses_members(ratings)
     return Selection(*choice[:2], thresholds, failure, seen, more, evaluation, matters, ratings)

@@ -54,6 +54,5 @@ def interval(value: float, resampled: np.ndarray, trials: float) -> tuple[float,
     middle = (value + pull / 2) / (1 + pull)
     half = np.sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
     low, high = np.percentile(resampled, [2.5, 97.5])
-    return float(max(0, min(low, value, middle - half))), float(
-        min(1, max(high, value, middle + half))
-    )
+    low, high = min(low, value, middle - half), max(high, value, middle + half)
+    return float(max(0, low)), float(min(1, high))

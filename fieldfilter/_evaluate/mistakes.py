@@ -91,8 +91,8 @@ def _most_alike(
     best, best_rank = None, (_MIN_LIKENESS, False)
     for sighting in sightings:
         text = sighting.text
-        for other in explained:  # 1914, read rightly, is no misreading of 1918
-            text = text.replace(other, " ", 1)
+        for known in explained:  # 1914, read rightly, is no misreading of 1918
+            text = text.replace(known, " ", 1)
         starts = range(max(1, len(text) - len(value) + 1))
         alike = max(SequenceMatcher(None, value, text[s : s + len(value)]).ratio() for s in starts)
         if (rank := (alike, sighting not in claimed)) >= best_rank:

@@ -77,14 +77,13 @@ def rate_all(
     members: Sequence[str],
     truth: Truth,
     progress: Progress | None = None,
-    items: Iterable[Item] | None = None,
 ) -> tuple[list[Rating], list[str]]:
-    """The ratings, and the errors of what is left out. `items` are the truth's, if not all."""
+    """The ratings, and the errors of what is left out."""
     ratings: list[Rating] = []
     errors = list(truth.errors)
     advance = progress("Pages", len(truth.items)) if progress else lambda _: None
     # A file's pages that were labelled one by one make documents together.
-    for _, together in groupby(items or truth.items, lambda i: i if i.index is None else i.path):
+    for _, together in groupby(truth.items, lambda i: i if i.index is None else i.path):
         rated = []
         for item in together:
             try:
@@ -138,13 +137,13 @@ def _ratings(
     for row in range(len(members)):
         records = unlabelled | {index: page.records[row] for index, page in by_index.items()}
         if records != previous:
-            drafts = pipeline.drafts(records.values())
+            drafts = pipeline.collator.drafts(records.values())
             judged = [_judge(draft, by_index, pipeline) for draft in drafts]
             judged = judged if is_by_page else _share_misses(judged)
         readings.append(judged)
         previous = records
     for document in zip(*readings, strict=True):
-        if numbers := [r.index for r in document[0].draft.records if r.index in by_index]:
+        if numbers := [index for index in document[0].draft.pages if index in by_index]:
             pages = [by_index[number] for number in numbers]
             items = [page.item for page in (pages if is_by_page else pages[:1])]
             costs, lost = np.sum([p.costs for p in pages], 0), np.sum([p.lost for p in pages], 0)
@@ -156,21 +155,18 @@ def _ratings(
 
 def _judge(draft: Draft, pages: dict[int, _RatedPage], pipeline: Pipeline) -> Judged:
     """Against the truth of each of its pages, or of all together, where a value counts once."""
-    items = {
-        pages[r.index].item.index: pages[r.index].item for r in draft.records if r.index in pages
-    }
+    items = {pages[n].item.index: pages[n].item for n in draft.pages if n in pages}
+    # All count as found. Of two with one value, the verdict goes by the one that is not refused.
+    fields = [replace(f, accepted=True, confidence=f.confidence * f.accepted) for f in draft.fields]
     right: dict[int, bool | None] = {}
     missed = []
     for index, item in items.items():
-        places = [n for n, field in enumerate(draft.fields) if index in (None, field.page)]
-        found = [replace(draft.fields[n], accepted=True) for n in places]
+        places = [n for n, field in enumerate(fields) if index in (None, field.page)]
+        found = [fields[n] for n in places]
         judgement = judge(found, item.fields, pipeline.rules, item.numbers, once=index is None)
         right.update(zip(places, judgement.right, strict=True))
         missed += [true._replace(page=index) for true in judgement.missed]
-    bare = tuple(PageRecord(record.index, form=record.form) for record in draft.records)
-    return Judged(
-        replace(draft, records=bare), list(map(right.get, range(len(draft.fields)))), missed
-    )
+    return Judged(draft, list(map(right.get, range(len(fields)))), missed)
 
 
 def _share_misses(documents: Sequence[Judged]) -> list[Judged]:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from fieldfilter._errors import FieldFilterError
@@ -12,6 +13,7 @@ from fieldfilter._types import FilterResult, Page
 KeyedValues = Mapping[str, str | Iterable[str] | None]
 PagesLike = PageLike | FilterResult | Iterable[PageLike | FilterResult]
 
+FED_BACK = Path()  # stands for the file, in the ratings of feedback
 _MAX_WAITING_BYTES = 2**29
 
 
@@ -63,8 +65,9 @@ def _pages(document: PagesLike) -> Iterator[Page]:
 def enqueue(waiting: deque[Feedback], keyed: Feedback) -> int:
     """Add a document to those that wait to be rated. Returns how many old ones had to go."""
     waiting.append(keyed)
-    size, dropped = sum(other.size for other in waiting), 0
-    while len(waiting) > 1 and size > _MAX_WAITING_BYTES:
-        size -= waiting.popleft().size
+    size, dropped = sum(document.size for document in waiting), 0
+    while len(waiting) > 2 and size > _MAX_WAITING_BYTES:
+        size -= waiting[1].size  # the first is being rated
+        del waiting[1]
         dropped += 1
     return dropped

@@ -1,17 +1,15 @@
 """Make a config's pipeline. Lists and forms that have not changed are not prepared again."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from fieldfilter._config.config import Config
 from fieldfilter._errors import FieldFilterError, describe
 from fieldfilter._extractor import as_pipeline, page_reader
-from fieldfilter._live.active import Active
 from fieldfilter._locate.forms.known import KnownForms
 from fieldfilter._pipeline import Pipeline
-from fieldfilter._pool.manifest import digest
 from fieldfilter._pool.pool import Pool
 from fieldfilter._rules.advice import warn_of_indistinguishable
 from fieldfilter._rules.compiled import CompiledRule
@@ -23,26 +21,20 @@ def pipeline_for(
     config: Config,
     pool: Pool,
     given: UserPipeline | None = None,
-    serving: Active | None = None,
-    checksums: Mapping[Path, str] | None = None,
+    lender: Pipeline | None = None,
+    unchanged: Container[Path] = (),
 ) -> Pipeline:
     """The config's [fields] and [forms] go before an `Extractor`'s; [context]'s fields after.
 
-    `serving` lends what it has prepared from files that still have their `checksums`.
+    `lender` has prepared the files that are `unchanged`.
     """
-    if checksums is None:
-        checksums = {file: checksum(file) for file in config.files}
-    name = config.digest and digest([config.digest, *checksums.values()])
     base = as_pipeline(pool, given)
-    lender = serving.pipeline if serving else base
-    unchanged = (
-        [file for file, _ in checksums.items() & serving.checksums.items()] if serving else []
-    )
+    lender = lender or base
     spares = [old for old in lender.rules if old.rule.values in unchanged]
     rules = [_reused(rule, spares) for rule in config.fields or ()]
     if base.custom:
         settings = replace(config.documents, types=())
-        return replace(as_pipeline(pool, given, rules), settings=settings, config=name)
+        return replace(as_pipeline(pool, given, rules), settings=settings)
 
     if given and config.context.fields is not None:
         rules = []
@@ -52,7 +44,7 @@ def pipeline_for(
         templates = [old for old in lender.forms.templates if old.form.image in unchanged]
         is_same = tuple(lender.forms) == config.forms and len(templates) == len(lender.forms)
         forms = lender.forms if is_same else KnownForms(config.forms, templates)
-    pipeline = Pipeline(pool, reader, forms, config.documents, config=name)
+    pipeline = Pipeline(pool, reader, forms, config.documents)
     if rules:
         sought = pipeline.collator.catalogue.sought
         warn_of_indistinguishable(rule for rule in pipeline.rules if rule.name in sought)

@@ -1,163 +1,133 @@
-"""A window of rated documents, and whether it justifies another member or other thresholds."""
+"""Whether the latest rated documents justify another member, or other thresholds."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
-from typing import NamedTuple
 
 import numpy as np
 
-from fieldfilter._config.policy import Policy
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._evaluate.acceptance import acceptance, value_sample
 from fieldfilter._evaluate.choosing import candidates
-from fieldfilter._evaluate.counting import counts_of, names_of, problem_of, sampled
+from fieldfilter._evaluate.counting import counts_of, names_of, problem_of
 from fieldfilter._evaluate.metrics import NEAR_ENOUGH, is_worse
 from fieldfilter._evaluate.policy import choose, metric_of, shortfall
-from fieldfilter._evaluate.rating import Rating
-from fieldfilter._evaluate.risk import Sample, expected_error, least_error
+from fieldfilter._evaluate.risk import expected_error, least_error
 from fieldfilter._evaluate.statements import Acceptance, percent
-from fieldfilter._evaluate.thresholds import (
-    OperatingPoint,
-    ThresholdProblem,
-    choose_point,
-    untested_threshold,
-)
+from fieldfilter._evaluate.thresholds import OperatingPoint, ThresholdProblem, choose_point
 from fieldfilter._live.active import Active
 
-_MIN_DOCUMENTS = 5  # before the first swap, and between two
 _LEVEL = 0.99  # strict, because the test is repeated after every document
 
 
-class Proposal(NamedTuple):
-    active: Active
-    figures: dict[str, float]
+def with_fitting_thresholds(active: Active) -> Active:
+    """Each member errs in its own way, so thresholds do not pass from one to the next."""
+    better = Window(active).better_thresholds()
+    return replace(active, thresholds=better.thresholds) if better else active
 
 
-@dataclass(frozen=True)
 class Window:
-    ratings: tuple[Rating, ...] = ()
-    since_swap: int = 0
+    """What the window of `active` shows. Each `better_` gives its successor, or None."""
 
-    def with_documents(self, ratings: Sequence[Rating], size: int) -> "Window":
-        return Window((*self.ratings, *ratings)[-size:], self.since_swap + len(ratings))
+    def __init__(self, active: Active) -> None:
+        self._active, self._ratings, self._policy = active, active.window, active.config.policy
+        self._max_error = (self._policy.max_error or 0) if active.window else 0
+        self._pages = sum(len(rating.pages) for rating in active.window)
+        default, names = active.default_threshold, names_of(active.window)
+        thresholds = {name: active.thresholds.get(name, default) for name in names}
+        self._now = OperatingPoint(active.pool.ids.index(active.member), thresholds)
 
-    def proposal(self, policy: Policy, active: Active, member_held: bool) -> Proposal | None:
-        if self.since_swap < _MIN_DOCUMENTS:
-            return None
-        if policy.max_error is None:
-            return None if member_held else self._better_by_metric(policy, active)
-        better = None if member_held else self._better_within(policy.max_error, active)
-        return better or self.better_thresholds(policy.max_error, active)
+    def better_member(self) -> Active | None:
+        return self._better_within_error() if self._max_error else self._better_by_metric()
 
-    def _better_by_metric(self, policy: Policy, active: Active) -> Proposal | None:
+    def _better_by_metric(self) -> Active | None:
         """The policy's choice on these documents, if it beats the active member beyond noise."""
-        member, thresholds = self._point(active)
+        policy, pool, (member, thresholds) = self._policy, self._active.pool, self._now
         try:
-            choice = choose(policy, candidates(active.pool, self.ratings, thresholds))
+            choice = choose(policy, candidates(pool, self._ratings, thresholds))
         except FieldFilterError:
             return None  # no member meets the floors, so none is a cure
-        rows = member, active.pool.ids.index(choice.id)
-        before, after = (counts_of(self.ratings, row, thresholds) for row in rows)
+        rows = member, pool.ids.index(choice.id)
+        before, after = (counts_of(self._ratings, row, thresholds) for row in rows)
         old, new = (float(metric_of(policy, counts.sum(axis=0))) for counts in (before, after))
         if shortfall(policy, before.sum(axis=0)):
             is_due = is_worse(before, after, lambda counts: -shortfall(policy, counts), _LEVEL)
         else:
             is_sure = is_worse(before, after, partial(metric_of, policy), _LEVEL)
             is_due = is_sure and new - old > NEAR_ENOUGH
-        if not is_due:
-            return None
         reason = f"feedback: {policy.metric} {new:.3f} against {old:.3f} on {self._pages} pages"
         figures = {"old": old, "new": new, "pages": self._pages}
-        return Proposal(replace(active, member=choice.id, reason=reason), figures)
+        better = replace(self._active, member=choice.id, reason=reason, figures=figures)
+        return better if is_due else None
 
-    def _better_within(self, max_error: float, active: Active) -> Proposal | None:
+    def _better_within_error(self) -> Active | None:
         """Another member, if it accepts more beyond noise than the active one does at its best."""
-        now, best = self._point(active), self._best(max_error)
+        now, best = self._now, self._best(None)
         if isinstance(best, FieldFilterError) or best.member == now.member:
             return None
-        rival = self._best(max_error, now.member)
-        if not isinstance(rival, FieldFilterError):
+        if not isinstance(rival := self._best(now.member), FieldFilterError):
             old = self._right(rival)
         else:  # falling short by chance must not look like accepting nothing
-            old = self._right(now) * (least_error(self._accepted(now)) <= max_error)
+            old = self._right(now) * self._may_hold(now)
         new = self._right(best)
         if old.sum() >= (1 - NEAR_ENOUGH) * new.sum() or not is_worse(old, new, np.asarray, _LEVEL):
             return None
-        return self._proposal(active, best, max_error)
+        return self._moved_to(best)
 
-    def better_thresholds(self, max_error: float, active: Active) -> Proposal | None:
+    def better_thresholds(self) -> Active | None:
         """For the active member: where those in force no longer hold, or others accept more."""
-        if not self.ratings:
+        if not self._max_error:
             return None
-        now = self._point(active)
-        best = self._best(max_error, now.member)
+        now, best = self._now, self._best(self._now.member)
         if isinstance(best, FieldFilterError):
             # Nothing is shown to hold: go by the confidences alone, unless they are shown to lie.
-            floor = untested_threshold(max_error)
+            floor = self._active.default_threshold
             best = now._replace(thresholds={n: max(t, floor) for n, t in now.thresholds.items()})
-            if least_error(self._accepted(best)) > max_error:
+            if not self._may_hold(best):
                 best = now._replace(thresholds=dict.fromkeys(now.thresholds, 1.0))
         else:
-            _, weights, accepted, wrong = self._accepted(now)
-            holds = expected_error(weights @ wrong, weights @ accepted) <= max_error
+            _, weights, accepted, wrong = value_sample(self._ratings, now)
+            holds = expected_error(weights @ wrong, weights @ accepted) <= self._max_error
             if holds and self._right(now).sum() >= (1 - NEAR_ENOUGH) * self._right(best).sum():
                 return None
-        return None if best == now else self._proposal(active, best, max_error)
+        return None if best == now else self._moved_to(best)
 
-    def obstacle(self, max_error: float, active: Active) -> FieldFilterError | None:
-        """Why the window gives the active member no thresholds, if it does not."""
-        best = self._best(max_error, self._point(active).member)
+    def obstacle(self) -> FieldFilterError | None:
+        """Why no thresholds of the active member hold `max_error`, if none do."""
+        best = self._best(self._now.member) if self._max_error else None
         return best if isinstance(best, FieldFilterError) else None
 
-    def acceptance(self, max_error: float | None, active: Active) -> Acceptance | None:
-        problem = self._problem if self.ratings and max_error else None
-        return acceptance(self.ratings, *self._point(active), max_error, problem)
+    def acceptance(self) -> Acceptance | None:
+        problem = self._problem if self._max_error else None
+        return acceptance(self._ratings, *self._now, self._policy.max_error, problem)
 
     @cached_property
     def _problem(self) -> ThresholdProblem:
-        return problem_of(self.ratings, len(self.ratings[0].members))
+        return problem_of(self._ratings, len(self._active.pool.ids))
 
-    @property
-    def _pages(self) -> int:
-        return sum(len(rating.pages) for rating in self.ratings)
-
-    def _point(self, active: Active) -> OperatingPoint:
-        default, names = active.default_threshold, names_of(self.ratings)
-        thresholds = {name: active.thresholds.get(name, default) for name in names}
-        return OperatingPoint(active.pool.ids.index(active.member), thresholds)
-
-    def _best(
-        self, max_error: float, member: int | None = None
-    ) -> OperatingPoint | FieldFilterError:
+    def _best(self, member: int | None) -> OperatingPoint | FieldFilterError:
         try:
-            return choose_point(self._problem, max_error, member)
+            return choose_point(self._problem, self._max_error, member)
         except FieldFilterError as error:
             return error
 
-    def _accepted(self, point: OperatingPoint) -> Sample:
-        sample, groups, weights = sampled(self.ratings)
-        return value_sample(groups, weights, counts_of(sample, *point))
+    def _may_hold(self, point: OperatingPoint) -> bool:
+        return least_error(value_sample(self._ratings, point)) <= self._max_error
 
     def _right(self, point: OperatingPoint) -> np.ndarray:
         """How many values of each group are accepted, and right."""
-        groups, weights, accepted, wrong = self._accepted(point)
+        groups, weights, accepted, wrong = value_sample(self._ratings, point)
         return np.bincount(groups, weights * (accepted - wrong))
 
-    def _proposal(self, active: Active, point: OperatingPoint, max_error: float) -> Proposal:
-        before, after = self._accepted(self._point(active)), self._accepted(point)
-        old, new = int(before.accepted.sum()), int(after.accepted.sum())
-        reason = (
-            f"feedback: {new} values accepted with {percent(after.error)} wrong, against {old} "
-            f"with {percent(before.error)}, on {self._pages} pages; "
-            f"the target is {percent(max_error)}"
-        )
-        member, thresholds = (
-            active.pool.ids[point.member],
-            {**active.thresholds, **point.thresholds},
-        )
+    def _moved_to(self, point: OperatingPoint) -> Active:
+        before, after = (value_sample(self._ratings, at) for at in (self._now, point))
+        old, new, active = int(before.accepted.sum()), int(after.accepted.sum()), self._active
         errors = {"old_error": before.error, "new_error": after.error}
-        figures = {"old": old, "new": new, **errors, "pages": self._pages}
-        return Proposal(
-            replace(active, member=member, thresholds=thresholds, reason=reason), figures
+        return replace(
+            active,
+            member=active.pool.ids[point.member],
+            thresholds={**active.thresholds, **point.thresholds},
+            reason=f"feedback: {new} values accepted with {percent(after.error)} wrong, against "
+            f"{old} with {percent(before.error)}, on {self._pages} pages; "
+            f"the target is {percent(self._max_error)}",
+            figures={"old": old, "new": new, **errors, "pages": self._pages},
         )

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from check_weights import RatedZone, fit_check_weights
-from fieldfilter import FieldRule
+from fieldfilter import Field, FieldRule
 from fieldfilter._documents import checks
 from fieldfilter._documents.checks import EMPTY, UNREAD, Sum, posteriors
-from sheets import WEIGHTS, codes, document, page, values, zone
+from sheets import WEIGHTS, codes, document, letter, page, values, zone
 
 TERMS = [FieldRule(name, kind="count") for name in "ab"]
 RULES = [*TERMS, FieldRule("total", kind="count", sum_of=["a", "b"])]
@@ -51,6 +51,14 @@ def test_empty_counts_as_zero_and_an_empty_total_checks_nothing():
 
 def test_a_term_that_was_not_read_does_not_blame_the_total():
     assert codes(added({"": 0.001}, {"6": 0.99}, {"11": 0.99})) == ["fits_no_value"]
+
+
+@pytest.mark.parametrize("confidence", [0.3, 0.45, 0.85])
+@pytest.mark.parametrize("check", [{"sum_of": ["a", "b"]}, {"max": "a"}])
+def test_a_value_on_a_letter_that_fails_its_check_is_not_dropped_as_a_guess(confidence, check):
+    found = [Field("a", "5"), Field("b", "6"), Field("total", "99", confidence=confidence)]
+    judged = document([*TERMS, FieldRule("total", kind="count", **check)], [letter(*found)])
+    assert (values(judged)["total"], judged.needs_review) == ("99", True)
 
 
 def test_amounts_add_up_exactly_and_may_be_negative():

@@ -195,3 +195,9 @@ def test_an_empty_inbox_is_no_fault(cli, tmp_path):
         status, output, errors = cli("extract", inbox, "--table", tmp_path / "t.csv")
         assert (status, output, "no scans" in errors) == (0, "", True)
         assert (old or "needs review") in (tmp_path / "t.csv").read_text()
+
+
+def test_a_pipelines_value_that_cannot_be_checked_sends_its_document_to_review(configured):
+    text = "[fields.a]\nkind = 'amount'\n[fields.total]\nkind = 'amount'\nsum_of = ['a']"
+    (document,) = configured(text, lambda _: [Field("total", "1,200.50")]).read(BLANK)
+    assert "'1,200.50' for total" in document.reasons[0]

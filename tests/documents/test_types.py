@@ -82,6 +82,25 @@ def test_a_lost_page_spoils_one_document_of_a_batch():
     assert [d.needs_review for d in found] == [False, True, *[False] * 4, True]
 
 
+def test_in_a_batch_an_enclosure_may_be_the_next_letter():
+    enclosing = DocumentType("claim", CLAIM.pages, ("votes",))
+    assert [codes(d) for d in read("12L12", [enclosing, LETTER], "type")] == [["end_unknown"], []]
+    assert [codes(d) for d in read("12L12", [enclosing], "type")] == [[], []]
+
+
+def test_a_page_that_is_also_a_type_of_its_own_stays_with_the_page_before_it():
+    found = read("122", [CLAIM, DocumentType("receipt", ("back",))], "type")
+    assert [(d.pages, d.type) for d in found] == [((0, 1), "claim"), ((2,), "receipt")]
+
+
+def test_a_term_of_an_enclosure_that_is_not_there_counts_as_empty():
+    rules = [*RULES[:3], FieldRule("total", kind="count", sum_of=["cost", "votes"])]
+    pages = [PAGES["1"], page("back", zone("policy", {"11": 0.99}), zone("total", {"80": 0.99}))]
+    pages[0] = page("front", zone("policy", {"11": 0.99}), zone("cost", {"5": 0.999}))
+    (found,) = documents(rules, pages, types=(DocumentType("claim", CLAIM.pages, ("votes",)),))
+    assert "sum_fails" in codes(found)
+
+
 @given(st.text("123pL_", min_size=1, max_size=8), st.sampled_from([None, "type", "blank", 2]))
 def test_only_a_whole_document_of_one_type_passes(layout, split):
     for found in read(layout, split=split):

@@ -26,8 +26,10 @@ READ = {
     102: [Field("zip", "11111", confidence=0.6)],
     103: [],
     104: [Field("zip", "11111"), Field("zip", "33333", confidence=0.05, accepted=False)],
+    105: [Field("zip", "22222", confidence=0.95), Field("zip", "22222", accepted=False)],
 }
-ONE, TWO, DOUBTFUL, BLANK, WITH_GUESS = (np.full((60, width), 255, np.uint8) for width in READ)
+PAGES = [np.full((60, width), 255, np.uint8) for width in READ]
+ONE, TWO, DOUBTFUL, BLANK, WITH_GUESS, ALSO_REFUSED = PAGES
 ZIP = FieldRule("zip", required=True, single=True, min_confidence=0.9)
 
 
@@ -160,3 +162,7 @@ def test_a_loose_bound_is_said_first(select_ledger, tmp_path, as_json):
     assert warning in errors if as_json else output.startswith(warning)
     html = (tmp_path / "r.html").read_text()
     assert html.index(warning) < html.index("<table")
+
+
+def test_a_wrong_value_that_passes_counts_though_a_surer_copy_is_refused(rate):
+    assert rate({"a.tif": [ALSO_REFUSED]}, ["image,zip", "a.tif,11111"]).acceptance.wrong == 1

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from fieldfilter import Field, FieldFilter, FieldFilterError
-from fieldfilter._documents.document import Draft, PageRecord
+from fieldfilter._documents.document import Draft
 from fieldfilter._documents.verdict import verdict
 from fieldfilter._report.queue import Columns, QueuedDocument, as_csv
 from unique import unique
@@ -39,7 +39,7 @@ def reviewed(pool, tmp_path, monkeypatch):
             )
             field = Field("zip", READ[width][0], confidence=READ[width][1])
             is_audited = bool(every) and number % every == 0
-            draft = Draft((PageRecord(0),), None, (field,), (), is_audited=is_audited)
+            draft = Draft((0,), None, (field,), (), is_audited=is_audited)
             queue.append(QueuedDocument(verdict(draft, {}, f"{number}.png")))
         text = as_csv(queue, Columns(["zip"], 1 / every if every else 0)).decode("utf-8-sig")
         rows = list(csv.DictReader(text.splitlines()))

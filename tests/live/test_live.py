@@ -100,7 +100,7 @@ FAULTS = {
 def test_a_fault_changes_nothing_and_the_next_good_save_works(live, config, page, caplog, cause):
     FAULTS[cause](config)
     wait_until(lambda: live.status()["last_error"])
-    time.sleep(0.6)  # for further polls, which must not log it again
+    time.sleep(0.2)  # for further polls, which must not log it again
     assert cause in live.status()["last_error"]
     assert len([record for record in caplog.records if record.levelname == "ERROR"]) == 1
     assert live.filter(page).member == "good"

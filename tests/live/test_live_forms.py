@@ -6,7 +6,6 @@ import pytest
 
 import ledger
 from fieldfilter import Extractor, FieldFilter, FieldFilterError
-from fieldfilter._live import controller
 from fieldfilter._pool.detector import Detector
 from fieldfilter._read import rapid
 from helpers import LETTER, SAMPLES, records, wait_until
@@ -24,8 +23,7 @@ values = "known.txt"
 
 
 @pytest.fixture
-def config(tmp_path, monkeypatch):
-    monkeypatch.setattr(controller, "POLL_SECONDS", 0.02)
+def config(tmp_path):
     shutil.copy(SAMPLES / "reply/blank.png", tmp_path / "reply.png")
     (tmp_path / "known.txt").write_text("17432483\n")
 
@@ -60,12 +58,12 @@ def test_only_what_has_changed_is_prepared_again(config, tmp_path, caplog):
         swaps = digits.status()["swaps"]
         change()
         wait_until(lambda: digits.status()["swaps"] > swaps)
-        return digits._controller.active.pipeline.forms is forms, caplog.text.count("'misfit'")
+        return digits._active.pipeline.forms is forms, caplog.text.count("'misfit'")
 
     known = tmp_path / "known.txt"
     known.write_text("17432483\nmisfit\n")  # each loading warns of it
     with FieldFilter.from_config(config(FORM), True) as digits:
-        forms = digits._controller.active.pipeline.forms
+        forms = digits._active.pipeline.forms
         stricter = FORM.replace("values =", "min_confidence = 0.9\nvalues =")
         assert after(lambda: config(stricter)) == (True, 1)
         assert digits.status()["fields"]["customer_code"]["min_confidence"] == 0.9

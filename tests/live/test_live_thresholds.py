@@ -10,7 +10,6 @@ from PIL import Image
 
 import ledger
 from fieldfilter import Extractor, Field, FieldFilter, Reading
-from fieldfilter._live import controller
 from helpers import wait_until
 from ledger import CLEAN, SMUDGED, ZIPS
 from unique import unique
@@ -23,11 +22,6 @@ def config(pool):
         return (pool.parent / "new").replace(pool.parent / "f.toml")
 
     return write
-
-
-@pytest.fixture(autouse=True)
-def _quick_polls(monkeypatch):
-    monkeypatch.setattr(controller, "POLL_SECONDS", 0.02)
 
 
 def feed(digits, document, times=1, truth=None):
@@ -125,6 +119,34 @@ def test_feedback_moves_the_member_with_its_thresholds_unless_it_is_held(config)
         assert feed(digits, CLEAN, 6)["member"] == "blind"
 
 
+def test_an_edit_does_not_bring_back_thresholds_that_feedback_has_refuted(config, tmp_path):
+    ledger.write_keyed(tmp_path / "mail", map(unique, [CLEAN] * 5))
+    text = 'max_error = 0.01\n[context]\ndata = "mail"\ntruth = "mail/keyed.csv"\n[fields.zip]'
+    with FieldFilter.from_config(config(text), True, pipeline=ledger.read) as digits:
+        assert (least(digits.status()), least(feed(digits, SMUDGED, 5))) == (0.8, 0.995)
+        config(text + "\n[documents]\naudit = 0.5")
+        wait_until(lambda: digits.status()["documents"]["audit"])
+        assert (least(digits.status()), digits.status()["feedback"]["window"]) == (0.995, 10)
+
+
+def test_a_save_that_is_still_loading_does_not_undo_a_later_activate(config, tmp_path):
+    loading, activated = threading.Event(), threading.Event()
+
+    def slow(result):
+        loading.set()
+        assert activated.wait(60)
+        return ledger.read(result)
+
+    ledger.write_keyed(tmp_path / "mail", [CLEAN])
+    with FieldFilter.from_config(config('member = "good"'), True, pipeline=slow) as digits:
+        config('metric = "f1"\n[context]\ndata = "mail"\ntruth = "mail/keyed.csv"\n[fields.zip]')
+        assert loading.wait(60)
+        digits.activate("blind")
+        activated.set()
+        wait_until(lambda: digits.status()["fields"])
+        assert digits.active == "blind"
+
+
 def test_confidences_that_lie_send_everything_to_review(config):
     with FieldFilter.from_config(config("max_error = 0.01"), pipeline=ledger.read) as digits:
         status = feed(digits, CLEAN, 6, {"zip": ZIPS[:15]})
@@ -169,7 +191,7 @@ def test_a_reader_that_hangs_does_not_hold_up_close(config, monkeypatch, caplog)
         released.wait()
         return []
 
-    monkeypatch.setattr(controller, "_CLOSE_SECONDS", 0.05)
+    monkeypatch.setattr("fieldfilter._filter._CLOSE_SECONDS", 0.05)
     digits = FieldFilter.from_config(config('metric = "f1"'), pipeline=hang)
     try:
         digits.feedback(CLEAN, {"zip": []})

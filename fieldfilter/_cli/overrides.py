@@ -1,28 +1,26 @@
-"""Which fields a command works on: those of --field, or else the config's."""
+"""The flags that go before a config."""
 
 from argparse import Namespace
 from dataclasses import replace
-from pathlib import Path
 
 from fieldfilter._cli.terminal import NamedCallable, complain
-from fieldfilter._config.config import Config, Context, parse_config, read_config_bytes
+from fieldfilter._config.config import Config, read_config
 from fieldfilter._config.policy import Policy
 from fieldfilter._documents.types import DocumentType
+from fieldfilter._errors import UsageError
 from fieldfilter._extractor import Extractor
 from fieldfilter._pool.pool import Pool, pool_root
 from fieldfilter._rules.compiled import as_rule
 
 
-def read_config(path: Path, needs_policy: bool = True) -> Config:
-    return parse_config(path, read_config_bytes(path), needs_policy)
-
-
-def with_field_flags(config: Config, path: Path | None, fields: list[str] | None) -> Config:
-    """The config at `path`, as if its fields were those of --field."""
+def with_field_flags(config: Config, fields: list[str] | None) -> Config:
+    """`config`, as if its fields were those of --field."""
     if not fields:
         return config
     if config.fields and config.context.fields is None:
-        complain(f"--field takes the place of the [fields] of {path}, and of their thresholds")
+        complain(
+            f"--field takes the place of the [fields] of {config.path}, and of their thresholds"
+        )
     context = replace(config.context, fields=tuple(fields))
     rules = tuple(map(as_rule, dict.fromkeys(fields)))
     names = {rule.name for rule in rules}
@@ -44,11 +42,16 @@ def with_field_flags(config: Config, path: Path | None, fields: list[str] | None
     return replace(config, fields=rules, context=context, forms=kept, documents=documents)
 
 
-def with_pool_flag(config: Config, path: Path, pool: Path | None) -> Config:
-    """The config at `path`, as if it named the pool of --pool."""
+def batch_config(options: Namespace) -> Config:
+    """By --config, --pool and --member."""
+    if not options.config:
+        return Config(options.pool, Policy(options.member))
+    if options.member:
+        raise UsageError("--config names the member; leave out --member")
+    config, pool = read_config(options.config), options.pool
     if pool is None or pool.resolve() == pool_root(config.pool).resolve():
         return config
-    policy, remark = config.policy, f"--pool takes the place of the pool of {path}"
+    policy, remark = config.policy, f"--pool takes the place of the pool of {config.path}"
     if policy.member is not None and policy.member not in Pool.load(pool).ids:
         policy, remark = Policy(), f"{remark}; it has no {policy.member}, so its default serves"
     if any(rule.min_confidence is not None for rule in config.fields or ()):
@@ -59,13 +62,11 @@ def with_pool_flag(config: Config, path: Path, pool: Path | None) -> Config:
 
 def labelling_config(options: Namespace) -> Config:
     """The pool and the fields, by the flags or else by --config. It needs no policy."""
-    config = Config(None, Policy(), Context())
-    if options.config:
-        config = read_config(options.config, needs_policy=False)
-    config = replace(config, pool=options.pool or config.pool)
-    return with_field_flags(config, options.config, options.field)
+    config = read_config(options.config, needs_policy=False) if options.config else Config()
+    return with_field_flags(replace(config, pool=options.pool or config.pool), options.field)
 
 
-def extractor_for(options: Namespace, fields: tuple[str, ...] | list[str] | None) -> Extractor:
+def extractor_for(options: Namespace, config: Config) -> Extractor:
+    """By --reader and --second-opinion, with any fields that --field or [context] names."""
     reader = NamedCallable(options.reader) if options.reader else None
-    return Extractor(fields, reader, second_opinion=options.second_opinion)
+    return Extractor(config.context.fields, reader, second_opinion=options.second_opinion)
