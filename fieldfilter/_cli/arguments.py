@@ -8,7 +8,6 @@ from typing import Any
 
 from fieldfilter._cli import batch, learn, select, show, training
 from fieldfilter._config.policy import METRICS
-from fieldfilter._io.pages.read import MAX_PAGES
 from fieldfilter._pool.manifest import METHODS
 
 _ABOUT = (
@@ -28,13 +27,7 @@ def _ranged(kind: Any, low: float, high: float) -> Callable[[str], Any]:
 
 
 def _split(text: str) -> str | int:
-    if text.lower() in ("blank", "type"):
-        return text.lower()
-    if not (text.isdecimal() and 1 <= int(text) <= MAX_PAGES):
-        raise argparse.ArgumentTypeError(
-            f"must be `blank`, `type` or from 1 to {MAX_PAGES}, not {text}"
-        )
-    return int(text)
+    return int(text) if text.isdecimal() else text.lower()
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -116,7 +109,7 @@ def _extract(parser: argparse.ArgumentParser) -> None:
         help="accept only values this sure (default: the config's, or else 0.9)")  # fmt: skip
     add("--split", type=_split, metavar="blank|type|N",
         help="cut a file at blank pages, at each type's first page, or every N pages")  # fmt: skip
-    add("--audit", type=_ranged(float, 0, 1), metavar="P",
+    add("--audit", type=float, metavar="P",
         help="send this share of the documents that pass to review too")  # fmt: skip
     add("--table", type=Path, metavar="FILE",
         help="write a row per document, for review, as .xlsx, .csv or .jsonl")  # fmt: skip

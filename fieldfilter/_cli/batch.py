@@ -26,6 +26,7 @@ from fieldfilter._cli.terminal import (
 )
 from fieldfilter._cli.workers import run_in_order
 from fieldfilter._config.policy import Policy
+from fieldfilter._config.schema import read_table
 from fieldfilter._documents.document import Document, PageRecord, values_to_check
 from fieldfilter._documents.reasons import Reason
 from fieldfilter._errors import FieldFilterError
@@ -46,7 +47,7 @@ def run_extract(options: Namespace) -> int:
     flags = {key: value for key in ("split", "audit") if (value := vars(options)[key]) is not None}
     config = replace(
         config,
-        documents=replace(config.documents, **flags),
+        documents=replace(config.documents, **read_table(flags, "documents")),
         second_opinion=config.second_opinion and not options.reader,
     )
     if options.field and config.policy.metric and not options.reader:

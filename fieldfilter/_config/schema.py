@@ -78,7 +78,8 @@ def read_table(table: Mapping[str, Any], name: str, folder: Path = Path()) -> Se
         for value in table[key], [table[key]]:  # a list of one needs no brackets
             with suppress(msgspec.ValidationError):
                 return msgspec.convert(value, kind, dec_hook=path)
-        raise UsageError(f"{key}{within} must be {wanted}")
+        # Flags go through here too, so only a table that has a name of its own is named.
+        raise UsageError(f"{key}{within if '.' in name else ''} must be {wanted}")
 
     return {key: converted(key) for key in table}
 

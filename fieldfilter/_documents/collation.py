@@ -67,6 +67,7 @@ class Collator:
         doubts += self.catalogue.page_doubts(kind, pages)
         fields, about_values = self.values_on(pages)
         doubts += [*about_values, *self._disagreements(pages, fields)]
+        also_enclosed = self.catalogue.zoned(kind).intersection(kind.fields or ())
         digest = hashlib.sha256(b"".join(page.digest for page in pages)).digest()
         return Draft(
             pages=tuple(page.index for page in pages),
@@ -74,7 +75,7 @@ class Collator:
             fields=tuple(fields),
             doubts=tuple(doubts),
             required=kind.required,
-            single=self._single,
+            single=(*self._single, *sorted(also_enclosed)),
             forms=tuple(dict.fromkeys(page.form for page in pages if page.form is not None)),
             is_audited=int.from_bytes(digest[:6]) / 2**48 < self._settings.audit,
         )
@@ -99,7 +100,7 @@ class Collator:
                 sought.update(kind.fields)
 
         objections = {}
-        if checks := self._checks_among(sought, kind, pages):
+        if checks := self._checks_among(sought, kind):
             objections = self._weigh(checks, readings, fields)
         for (page, _), reading in zip(places, readings, strict=True):
             field, about_zone = zone_outcome(reading, page)
@@ -113,12 +114,9 @@ class Collator:
         ]
         return sorted(fields + suggestions, key=lambda field: field.page), doubts
 
-    def _checks_among(
-        self, sought: set[str], kind: DocumentType, pages: Sequence[PageRecord]
-    ) -> list[Check]:
+    def _checks_among(self, sought: set[str], kind: DocumentType) -> list[Check]:
         """A field that is not found is empty; but one on an absent form stops its checks."""
-        absent_forms = set(kind.pages).difference(page.form for page in pages)
-        absent = {name for form in absent_forms for name in self.catalogue.zones[form]} - sought
+        absent = self.catalogue.zoned(kind) - sought
         return [
             check
             for check in self._checks

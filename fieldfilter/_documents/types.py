@@ -49,18 +49,26 @@ class Catalogue:
     ) -> None:
         self.zones = {form.name: tuple(form.zones) for form in forms}
         in_text = tuple(rule.name for rule in rules if rule.kind != "choice")
-        required = [rule.name for rule in rules if rule.required]
         named = {page for kind in declared for page in kind.pages}
         kinds = [*declared, *(DocumentType(f, (f,)) for f in self.zones if f not in named)]
+        kinds = [
+            replace(kind, fields=in_text) if kind.fields is None and not kind.pages else kind
+            for kind in kinds or [DocumentType("")]
+        ]
+        possible = [self.zoned(kind).union(kind.fields or ()) for kind in kinds]
+        # A required field that no type can have is missing from all, and not from none.
+        required = [rule.name for rule in rules if rule.required]
+        homeless = set(required).difference(*possible)
         self.types = []
-        for kind in kinds or [DocumentType("")]:
-            if kind.fields is None and not kind.pages:
-                kind = replace(kind, fields=in_text)
-            possible = {*(kind.fields or ()), *(n for page in kind.pages for n in self.zones[page])}
-            names = dict.fromkeys([*kind.required, *(n for n in required if n in possible)])
-            self.types.append(replace(kind, required=tuple(names)))
+        for kind, names in zip(kinds, possible, strict=True):
+            wanted = [*kind.required, *(n for n in required if n in names or n in homeless)]
+            self.types.append(replace(kind, required=tuple(dict.fromkeys(wanted))))
         self.letter = next((kind for kind in self.types if not kind.pages), _UNKNOWN)
         self.sought = {name for kind in self.types for name in kind.fields or ()}  # outside zones
+
+    def zoned(self, kind: DocumentType) -> set[str]:
+        """The fields that have a zone on one of the type's forms."""
+        return {name for form in kind.pages for name in self.zones[form]}
 
     def forms_among(self, pages: Iterable[PageRecord]) -> list[str]:
         return [page.form for page in pages if page.form and page.form in self.zones]

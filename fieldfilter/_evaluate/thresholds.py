@@ -70,9 +70,9 @@ def choose_point(
     right = np.where(expected_error(wrong, accepted) <= max_error, right.round(9), 0)
     if not right.any():
         raise _out_of_reach(problem, steps, accepted, wrong, max_error)
-    most = right.max(axis=1)
-    best = int(np.lexsort((-most, problem.work, most < (1 - NEAR_ENOUGH) * most.max()))[0])
-    strictest = np.flatnonzero(right[best] == most[best])[-1]
+    peaks = right.max(axis=1)
+    best = int(np.lexsort((-peaks, problem.work, peaks < (1 - NEAR_ENOUGH) * peaks.max()))[0])
+    strictest = np.flatnonzero(right[best] == peaks[best])[-1]
     thresholds = LADDER[steps[best, :, strictest]].tolist()
     return OperatingPoint(best, dict(zip(problem.names, thresholds, strict=True)))
 

@@ -87,6 +87,8 @@ def test_a_reader_that_fails_costs_one_file(digits, tmp_path, reader, cause, job
         ["filter", LETTER, "--member", "nobody"],
         ["filter", LETTER, "--config", "f.toml", "--member", "a"],
         ["filter", LETTER, "--jobs", "-1"],
+        ["extract", LETTER, "--split", "0"],
+        ["extract", LETTER, "--audit", "2"],
         ["select"],
         ["select", "--min-tpr", "0.9", "--metric", "f1"],
         ["train", SAMPLES, "--out", "x", "--steps", "5"],

@@ -68,6 +68,17 @@ def test_required_applies_to_its_type():
     assert read("p", [slip])[0].reasons == ("policy is missing",)
 
 
+def test_a_required_field_that_no_type_can_have_is_missing_everywhere():
+    rules = [*RULES, FieldRule("phone", required=True)]
+    (found,) = documents(rules, [PAGES["p"]], forms=PAGES.values(), types=(CLAIM,))
+    assert found.reasons == ("phone is missing",)
+
+
+def test_an_enclosure_must_agree_with_the_form():
+    (found,) = read("12L", [DocumentType("claim", CLAIM.pages, ("policy",))])
+    assert found.reasons == ("policy has 2 different values",)
+
+
 def test_a_lost_page_spoils_one_document_of_a_batch():
     found = read("_12_1p_12L12LL", split="type")
     assert [(d.pages, d.type, "page_missing" in codes(d)) for d in found] == [
