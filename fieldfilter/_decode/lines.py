@@ -22,6 +22,7 @@ from fieldfilter._read.lines import (
 )
 from fieldfilter._read.strips import HALF_CHARACTER, NumberStrip
 from fieldfilter._rules.compiled import CompiledRule
+from fieldfilter._rules.format import count_digits
 
 # A position is worth another pass if its confidence is over the first, and its legibility under the
 # second. No pass can say what a clearly written number means.
@@ -30,6 +31,8 @@ _YEAR = re.compile(rf"(?<![\d/])(?<!\d[.-])(?:19|20)\d\d(?![.,/-]?\d)|{WORD}[-'�
 _AFTER_A_WORD = re.compile(rf"{WORD} ?\d{{5,6}}(?![\d-])")
 _MONTH_AND_DAY, _PO_BOX = 12, 5  # heights of words that are read before those two
 _MIN_MASS = 0.02  # of a position whose label is worth reading
+_NEARLY = 0.75  # of the digits of a value
+_PART_OF_A_DATE = re.compile(r"\b\d\d?[/-]\d\d?\b|\d\.\d\d?\.|^(19|20)\d\d$|^\d{6,8}$")
 _NUMBER = re.compile(r"[(+$€£]?\d(?:[\W\d]*\d)?")
 
 
@@ -114,10 +117,9 @@ def _labels(
     text, columns = best_path(line.lattices[FIRST])
     for number in _NUMBER.finditer(text):
         left, right = columns[number.start()], columns[number.end() - 1]
-        digits = sum(map(str.isdigit, number[0]))
         is_free = right >= line.band.left and all(b < left or right < a for a, b, _ in extents)
         is_last = not re.search(rf"[A-Z{WORD}]", text[number.end() :])
-        if is_free and is_last and any(digits >= max(3, rule.min_digits / 2) for rule in labelled):
+        if is_free and is_last and any(_is_nearly(rule, number[0]) for rule in labelled):
             extents.append((left, right, False))
     labels, done = {rule.name: rule.rule.labels for rule in labelled}, -float("inf")
     for left, right, fits in sorted(extents, key=lambda extent: (extent[0], -extent[1])):
@@ -125,3 +127,9 @@ def _labels(
             half, done = HALF_CHARACTER * line.band.height, right
             value = line.band._replace(left=left - half, right=right + half)
             yield from labels_of(work, value, labels, numbers, fits)
+
+
+def _is_nearly(rule: CompiledRule, number: str) -> bool:
+    if rule.format.kind == "date":
+        return bool(_PART_OF_A_DATE.search(number))
+    return count_digits(number) >= max(2, _NEARLY * rule.min_digits)

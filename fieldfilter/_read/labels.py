@@ -20,7 +20,7 @@ from fieldfilter._types import Box, enclose
 
 _SQUEEZE = 0.65  # words read as well when they are narrower, and cost less
 # In heights: before a value, the longest label is read, and more words if it fits a rule.
-_LETTER_WIDTH, _OTHER_WORDS, _MAX_PHRASE = 0.9, (5, 8), 24
+_LETTER_WIDTH, _OTHER_WORDS, _MAX_PHRASE = 0.9, (4, 6), 24
 # A slip costs minus the log of its probability: any; one between like shapes; a lost space (FAXNO).
 _SLIP, _LIKE_SLIP, _NO_SPACE = 5.5, 1.9, 2.5
 _ALIKE = "ao", "o0", "eo", "ec", "il", "l1", "i1", "s5", "nh", "uv", "xk"

@@ -37,7 +37,7 @@ def model_path(purpose: str = "a second opinion") -> Path:
 
 @cache
 def _recognizer() -> tuple[Session, np.ndarray, np.ndarray, list[str]]:
-    """The model; its classes that Latin mail can hold; and which of the texts each one is."""
+    """The model; its classes that are Latin; where those of each text start; the texts."""
     session = Session(model_path().read_bytes())
     listed = session.start().get_modelmeta().custom_metadata_map["character"]
     alphabet = ["", *listed.rstrip("\n").split("\n"), " "]
@@ -49,20 +49,20 @@ def _recognizer() -> tuple[Session, np.ndarray, np.ndarray, list[str]]:
         if len(text) <= 1 and (text < "\u0180" or unicodedata.category(text) == "Sc")
     ]
     texts = list(dict.fromkeys(alphabet[index] for index in latin))
-    merged = np.array([[alphabet[index] == text for text in texts] for index in latin], np.float32)
-    return session, np.array(latin), merged, texts
+    latin.sort(key=lambda index: texts.index(alphabet[index]))
+    starts = np.unique([texts.index(alphabet[index]) for index in latin], return_index=True)[1]
+    return session, np.array(latin), starts, texts
 
 
 def read_crop(image: np.ndarray, left: float, right: float, min_width: int = _MIN_WIDTH) -> Lattice:
     """Read a grey crop whose sides stand at these two columns of its line."""
-    session, classes, merged, alphabet = _recognizer()
+    session, classes, starts, alphabet = _recognizer()
     frames = int(np.clip(image.shape[1] * _HEIGHT / image.shape[0], 16, _MAX_WIDTH) / _STRIDE)
     way = cv2.INTER_AREA if image.shape[0] > _HEIGHT else cv2.INTER_CUBIC
     grey = cv2.resize(image, (frames * _STRIDE, _HEIGHT), interpolation=way)
     padded = np.zeros((1, 3, _HEIGHT, max(grey.shape[1] + _HEIGHT // 3, min_width)), np.float32)
     padded[..., : grey.shape[1]] = grey / 127.5 - 1
-    # A matrix product of this size would wake BLAS's threads, which then spin.
-    probabilities = np.einsum("fc,ca->fa", session(padded)[0][0, : frames + 1][:, classes], merged)
+    probabilities = np.add.reduceat(session(padded)[0][0, : frames + 1][:, classes], starts, axis=1)
     probabilities /= probabilities.sum(axis=1, keepdims=True).clip(1e-12)
     columns = left + (np.arange(len(probabilities)) + 0.5) * (right - left) / frames
     return from_probabilities(columns, probabilities, alphabet)
