@@ -14,14 +14,16 @@ import pytest
 from distributed import LocalCluster
 
 import tally
-from fieldfilter import FieldFilter, FieldRule
+from fieldfilter import FieldFilter, FieldRule, Form
 from fieldfilter._config.config import parse_config
 from fieldfilter._decode.page import PageReader
+from fieldfilter._locate.forms.known import KnownForms
 from fieldfilter._pipeline import Pipeline
 from fieldfilter._pool.pool import Pool
 from fieldfilter._rules.compiled import parse_fields
 from fieldfilter._types import Page
 from fieldfilter_training._job import reading
+from fieldfilter_training._job.checkpoint import Checkpoint
 from fieldfilter_training._job.job import Job, Settings
 from fieldfilter_training._job.networks import Networks
 from fieldfilter_training._job.split import Sample
@@ -98,7 +100,7 @@ def test_from_history_to_a_service_and_round_again(learn, cli, tmp_path, untuned
     assert all(line in config.read_text() for line in old.splitlines())
     first, written = config_in(tmp_path), config.read_bytes()
     assert {(rule.kind, rule.max, rule.single) for rule in first.fields} == {("count", 999, True)}
-    assert [(t.pages, t.required) for t in first.documents.types] == [(("form_1",), tally.COUNTS)]
+    assert [(t.pages, t.required) for t in first.documents.types] == [(("form_1",), ())]
     blank = cv2.imread(str(first.forms[0].image), 0)
     for x, y, width, height in first.forms[0].zones.values():
         assert 3 * tally.CELL - 4 < width < 3 * tally.CELL + 12
@@ -275,3 +277,25 @@ def test_enough_letters_give_new_members(learn, tmp_path, monkeypatch):
     assert (status, "Found no form" in output) == (0, True), errors
     config = config_in(tmp_path)
     assert config.policy.member in set(Pool.load(config.pool).ids) - set(shipped.ids)
+
+
+def test_keyed_zones_tune_both_readers_and_empty_ones_are_among_them(tmp_path):
+    pytest.importorskip("torch", reason="needs the `network` extra")
+    pool, (scan, values) = Pool.load(), tally.filled(0)
+    cv2.imwrite(str(tmp_path / "scan.png"), scan)
+    zones = dict(zip(tally.COUNTS, tally.boxes()[1:], strict=False)) | {"note": (700, 300, 120, 44)}
+    form = Form("tally", cv2.imencode(".png", tally.blank())[1].tobytes(), zones)
+    rules = {rule.name: rule for rule in parse_fields(FieldRule(n, kind="count") for n in zones)}
+    keyed = {name: [value] for name, value in values.items()} | {"note": []}
+    sample = Sample(str(tmp_path / "scan.png"), "", None, (), None, keyed)
+    examples = job.Placer(pool, rules, KnownForms([form]), None, False).place(sample).zones
+    assert [zone.spellings[0] for zone in examples] == [*values.values(), ""]
+
+    settings = Settings([], tmp_path, network="tune", steps=2)
+    tuning = Job(settings, Checkpoint(tmp_path), JOB.workers, JOB.progress)
+    networks = job.networks_for(tuning, pool, [], examples, with_detector=False)
+    tuned = job.draft_pool(tuning, pool, networks, None)
+    changed = {name for name, model in tuned.models.items() if model != pool.models[name]}
+    assert changed == {"recognizer.onnx", "zone_reader.onnx"}
+    again = job.Placer(tuned, rules, KnownForms([form]), None, False).place(sample)
+    assert np.median([zone.probability for zone in again.zones]) > 0.9

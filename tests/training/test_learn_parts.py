@@ -26,6 +26,7 @@ from fieldfilter_training._learn.blank import blank_of, wiped
 from fieldfilter_training._learn.candidates import Candidates, Copy, added_ink, find_candidates
 from fieldfilter_training._learn.choices import find_choices
 from fieldfilter_training._learn.history import merged
+from fieldfilter_training._learn.labels import Sighting, labels_of, last_words
 from fieldfilter_training._learn.rules import find_sums, rule_for, rules_for
 from fieldfilter_training._learn.types import find_types
 from fieldfilter_training._learn.zones import find_zones
@@ -114,7 +115,7 @@ def test_types_follow_the_order_of_pages_and_require_what_is_keyed_and_has_no_zo
         return [(document(0, **values), PlacedDocument(0, forms=pages))] * count
 
     placements = [
-        *documents(9, ["p", "q"], a=["1"], b=["1"], c=[]),
+        *documents(19, ["p", "q"], a=["1"], b=["1"], c=[]),
         *documents(1, ["p", "q"], a=["1"], b=[], c=[]),
         *documents(2, ["p"], a=["1"], b=[], c=[]),  # they have lost a page
         *documents(3, ["r"], a=[], b=["1"], c=["1"]),
@@ -126,7 +127,7 @@ def test_types_follow_the_order_of_pages_and_require_what_is_keyed_and_has_no_zo
         ("r",): ("r", None, ("c",)),
         (): ("letter", ("c",), ("c",)),
     }
-    assert find_types(config, placements[:10], ["a"])[0].required == ()
+    assert find_types(config, placements[:20], ["a"])[0].required == ()
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
@@ -193,6 +194,17 @@ def test_the_candidates_are_cells_combs_and_the_line_that_people_write_on():
             assert np.abs(np.subtract(found.framed, box)).max(axis=1).min() <= 3
     ((x, y, width, height),) = found.written
     assert np.allclose((x, x + width, y + height), (100, 420, 569), atol=5)
+
+
+@pytest.mark.parametrize(("rivals", "expected"), [(["Fax No."], ("Phone no", "Tel")), ([], ())])
+def test_labels_are_the_words_by_keyed_values_that_tell_them_from_other_numbers(rivals, expected):
+    def sighting(is_keyed, text):
+        return Sighting(is_keyed, set(last_words(text)))
+
+    texts = ["Our phone No.:"] * 2 + ["PHONE NO"] * 3 + ["Tel."] * 3 + ["Ada Sample"] * 2
+    letters = [document(n, phone=["1"]) for n in range(len(texts))]
+    seen = [[sighting(True, t), *(sighting(False, rival) for rival in rivals * 2)] for t in texts]
+    assert labels_of("phone", letters, seen) == expected
 
 
 def frames(text):

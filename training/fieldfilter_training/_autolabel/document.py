@@ -20,8 +20,8 @@ from fieldfilter._rules.format import strip_separators
 from fieldfilter._types import Box, Page, Reader
 from fieldfilter_training._autolabel.alignment import frames_of, likeliest_spelling
 from fieldfilter_training._autolabel.place import PageSearch, Placed, Wanted, same_ink
-from fieldfilter_training._job.networks import KeyedZone, keyed_zone
 from fieldfilter_training._job.split import Sample
+from fieldfilter_training._networks.examples import KeyedZone, keyed_zone
 
 # The log probability under which a zone's ink is no misreading of a value, but something else.
 _MIN_IN_A_ZONE, _LESS_FOR_A_CHARACTER = -15.0, 2.5
@@ -53,6 +53,7 @@ class PlacedPage:
 @dataclass
 class PlacedDocument:
     keyed: int  # values, choices aside
+    zeros: int = 0  # zones that hold a zero, and were keyed as empty
     pages: list[PlacedPage] = field(default_factory=list)  # those with a label
     zones: list[KeyedZone] = field(default_factory=list)  # empty ones too
     unplaced: list[tuple[str, str, str]] = field(default_factory=list)  # field, value, cause
@@ -142,6 +143,7 @@ class _DocumentSearch:
         """A zone's place vouches for its value, however that is read."""
         zone, pool = line.zone, self._placer.pool
         keyed, values = self._keyed[zone.field], [v for v in self.missing if v.name == zone.field]
+        readings = [frames_of(lattice) for lattice in line.lattices.values()]
         if not zone.fits:
             self._causes |= dict.fromkeys(values, "the print round its zone does not fit")
         elif zone.option:
@@ -151,9 +153,9 @@ class _DocumentSearch:
             elif line.empty > 0.5:  # or it may be blacked out, as a correction
                 self.done.zones.append(keyed_zone(pool, line, ("",), line.empty))
         elif not keyed:
+            self.done.zeros += likeliest_spelling(*readings[0], _NOTHING[1:])[0] > 0.5
             self.done.zones.append(keyed_zone(pool, line, _NOTHING, line.empty))
         elif values:
-            readings = [frames_of(lattice) for lattice in line.lattices.values()]
             (probability, text), value = max(
                 (likeliest_spelling(*frames, value.wanted.spellings), value)
                 for value in values

@@ -6,47 +6,28 @@ from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecut
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from fieldfilter._errors import UsageError, needs_extra
 from fieldfilter._pool.detector import LOGIT, Detector
-from fieldfilter._pool.manifest import ZoneReaderFile
+from fieldfilter._pool.manifest import ModelFile, ZoneReaderFile
 from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.recognizer import Recognizer
-from fieldfilter._pool.zone_reader import Window
-from fieldfilter._read.zones import ZoneLine
 from fieldfilter._types import Progress
-from fieldfilter_training._autolabel.strips import kept_image
 from fieldfilter_training._job.job import Job
 from fieldfilter_training._job.rows import PageTask, page_features, page_tasks
 from fieldfilter_training._job.split import Sample
+from fieldfilter_training._networks.examples import KeyedZone
 from fieldfilter_training._workers import Workers, each
 
 _MAX_PAGES = 800  # all are held in memory, at about 4 MB each
-# Steps for each page, and their least and most.
-_STEPS = {"tune": (6, 100, 3_000), "new": (100, 300, 22_000), "zones": (4, 120, 900)}
+# Steps for each page or zone, and their least and most.
+_STEPS = {"tune": (6, 100, 3_000), "new": (100, 300, 22_000)}
+_STRIP_STEPS, _WINDOW_STEPS = (4, 120, 900), (2, 60, 240)
 
 
 class Networks(NamedTuple):
     detector: Detector
     recognizer: Recognizer
     zone_reader: tuple[ZoneReaderFile, bytes] | None = None  # None keeps the pool's
-
-
-class KeyedZone(NamedTuple):
-    window: Window
-    strip: np.ndarray | None
-    spellings: tuple[str, ...]
-    probability: float
-
-
-def keyed_zone(
-    pool: Pool, line: ZoneLine, spellings: tuple[str, ...], probability: float
-) -> KeyedZone:
-    strip = None
-    if line.writing and spellings[0]:
-        strip = kept_image(pool.recognizer, line.writing.layout, line.writing.band)
-    return KeyedZone(line.view.window, strip, spellings, probability)
 
 
 def can_tune() -> bool:
@@ -86,60 +67,64 @@ def networks_for(
     zones: Sequence[KeyedZone] = (),
     with_detector: bool = True,
 ) -> Networks:
-    settings, checkpoint, workers, progress = (
-        job.settings,
-        job.checkpoint,
-        job.workers,
-        job.progress,
-    )
-    keyed = [zone for zone in zones if zone.strip is not None]
+    """The `training` pages teach the detector and the recognizer, and `zones` both readers."""
+    settings, tune = job.settings, job.settings.network == "tune"
     if settings.network == "keep":
         return Networks(base.detector, base.recognizer)
-    from fieldfilter_training._networks import specs
+    from fieldfilter_training._networks import keyed, specs
     from fieldfilter_training._networks.fit import fit
-    from fieldfilter_training._networks.keyed import with_keyed_strips
     from fieldfilter_training._synthesis.material import load_material
     from fieldfilter_training._synthesis.writing import LineSynthesizer
 
-    material, tune = load_material(settings.glyphs), settings.network == "tune"
     # Past the limit, those with digits first, and else in their arbitrary order of digests.
-    samples = sorted(training, key=lambda one: (not one.has_digits, one.digest))[:_MAX_PAGES]
-    sheets = sheets_of(samples, base, workers, progress) if samples else []
-    per_page, least, most = _STEPS["zones" if keyed else settings.network]
-    steps = settings.steps or min(max(per_page * (len(training) + len(keyed)), least), most)
-    training_data = specs.TrainingData(
-        sheets, LineSynthesizer(material, [s.hand for s in sheets]), steps, settings.seed
-    )
+    samples = sorted(training, key=lambda page: (not page.has_digits, page.digest))[:_MAX_PAGES]
+    sheets = sheets_of(samples, base, job.workers, job.progress) if samples else []
+    synthesizer = LineSynthesizer(load_material(settings.glyphs), [sheet.hand for sheet in sheets])
+    written = sum(zone.strip is not None for zone in zones)
+
+    def data(count: int, per_item: int, low: int, high: int) -> specs.TrainingData:
+        steps = settings.steps or min(max(per_item * count, low), high)
+        return specs.TrainingData(sheets, synthesizer, steps, settings.seed)
+
+    pages = data(len(training) + written, *(_STRIP_STEPS if zones else _STEPS[settings.network]))
     # A recognizer of digits alone cannot learn to read fields, so the shipped one takes its place.
     reader = base.recognizer if base.recognizer.entry.reads_letters else Pool.load().recognizer
-    reading = specs.recognizer_spec(training_data, reader if tune else None)
-    wanted = {
-        "recognizer": with_keyed_strips(reading, keyed, settings.seed, not sheets)
-        if keyed
-        else reading
-    }
+    plain = {"recognizer": specs.recognizer_spec(pages, reader if tune else None)}
     if with_detector:
-        wanted["detector"] = specs.detector_spec(training_data, base.detector if tune else None)
+        plain["detector"] = specs.detector_spec(pages, base.detector if tune else None)
+    wanted = dict(plain)
+    if written:
+        reading = plain["recognizer"]
+        wanted["recognizer"] = keyed.with_keyed_strips(reading, zones, settings.seed, not sheets)
+    if zones:
+        plain["zones"] = specs.zone_reader_spec(data(written, *_WINDOW_STEPS), base.zone_reader)
+        wanted["zones"] = keyed.with_keyed_windows(plain["zones"], zones, settings.seed)
     _side_by_side(
-        [partial(fit, spec, checkpoint.network(name)) for name, spec in wanted.items()],
-        progress("Network steps", len(wanted) * steps),
+        [partial(fit, spec, job.checkpoint.network(name)) for name, spec in wanted.items()],
+        job.progress("Network steps", sum(spec.steps for spec in wanted.values())),
+        settings.jobs,
     )
 
-    def provenance(start: Detector | Recognizer) -> dict[str, Any]:
-        own = {"steps": steps, "seed": settings.seed, "pages": len(samples)}
-        own_glyphs = {"glyphs": [path.name for path in settings.glyphs]}
-        return own | own_glyphs | {"started_from": start.entry.sha256 if tune else None}
+    def made(name: str, start: ModelFile) -> tuple[Any, dict[str, Any]]:
+        provenance = {"steps": plain[name].steps, "seed": settings.seed, "pages": len(samples)}
+        about = {"keyed_zones": len(zones), "glyphs": [path.name for path in settings.glyphs]}
+        return plain[name], provenance | about | {"started_from": start.sha256 if tune else None}
 
-    recognizer = specs.as_recognizer(reading, provenance(reader) | {"keyed_strips": len(keyed)})
-    if not with_detector:
-        return Networks(base.detector, recognizer)
-    learnt = {sample.digest for sample in samples}.union(base.detector.entry.trained_on * tune)
-    detector = specs.as_detector(wanted["detector"], sorted(learnt), provenance(base.detector))
-    return Networks(detector, recognizer)
+    detector = base.detector
+    if with_detector:
+        learnt = {sample.digest for sample in samples}.union(
+            detector.entry.trained_on if tune else ()
+        )
+        spec, provenance = made("detector", detector.entry)
+        detector = specs.as_detector(spec, sorted(learnt), provenance)
+    zone_reader = specs.as_zone_reader(*made("zones", base.manifest.zone_reader)) if zones else None
+    return Networks(detector, specs.as_recognizer(*made("recognizer", reader.entry)), zone_reader)
 
 
 def _side_by_side(
-    loops: Sequence[Callable[[Callable[[int], None]], None]], advance: Callable[[int], None]
+    loops: Sequence[Callable[[Callable[[int], None]], None]],
+    advance: Callable[[int], None],
+    jobs: int,
 ) -> None:
     """Each on a core of its own. With more, the order of sums would depend on the machine."""
     import torch
@@ -151,7 +136,7 @@ def _side_by_side(
             raise CancelledError
         advance(count)
 
-    with ThreadPoolExecutor(len(loops), "fit", torch.set_num_threads, (1,)) as cores:
+    with ThreadPoolExecutor(min(len(loops), jobs), "fit", torch.set_num_threads, (1,)) as cores:
         try:
             running = [cores.submit(loop, step) for loop in loops]
             for ended in wait(running, return_when=FIRST_EXCEPTION).done:

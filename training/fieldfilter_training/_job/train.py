@@ -125,8 +125,8 @@ def compare(
     if len(read) < 2:
         log.warning("field F1 is not compared: that takes boxes with text")
     # Resampling sees no luck where no digit was missed, nor in a single page.
-    digits = max(filtered[0][:, 1].sum(), 1)
-    worse = figures["new"]["loss"] - figures["current"]["loss"] > 3 / digits
+    totals = np.sum(filtered, axis=1)
+    worse = bool(np.diff(rating.merit(totals))[0] > 3 / max(totals[0, 1], 1))
     worse = worse and is_worse(filtered[0], filtered[1], rating.merit)
     worse = worse or (len(read) == 2 and len(pages) > 1 and is_worse(read[0], read[1]))
     reason = (

@@ -168,15 +168,14 @@ def _with_room(writing: Box, cells: Sequence[Box], level: np.ndarray, words: np.
     around = [cell for cell in around if cell.height < 2.5 * height]
     if around and overlap_share(enclose(around), writing) > 0.8:
         return enclose(around)
-    floor = level[y + height // 2 : y + height + height // 2].any(axis=0)
+    floor = level[y + height // 2 : y + height + height // 2].sum(axis=0) > 0
     blocked = words[y + height // 4 : y + height - height // 4].sum(axis=0) > 0.1 * height
 
-    def reach(path: np.ndarray) -> float:
-        on_the_line = np.append(floor[path], False).argmin()
-        free = np.append(blocked[path], True).argmax()
-        return float(
-            min(on_the_line if floor[x : x + width].mean() > 0.7 else _ROOM_BESIDE * height, free)
-        )
+    is_on_a_line = floor[x : x + width].mean() > 0.7
+
+    def reach(path: np.ndarray) -> int:
+        room = np.append(floor[path], False).argmin() if is_on_a_line else _ROOM_BESIDE * height
+        return min(int(room), int(np.append(blocked[path], True).argmax()))
 
     before, after = reach(np.arange(x)[::-1]), reach(np.arange(x + width, len(floor)))
     top, bottom = max(y - _ROOM_ABOVE * height, 0), min(y + (1 + _ROOM_ABOVE) * height, len(level))

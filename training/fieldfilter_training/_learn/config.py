@@ -39,10 +39,14 @@ def learnt_config(job: Job, inputs: Inputs, forms: KnownForms, placements: Place
     compiled = [rule for rule in inputs.served.rules if rule.name not in inputs.guessed - zoned]
     teaching = [sample for sample, _ in placements if not sample.held_out]
     sums, rules = find_sums(compiled, [sample.values for sample in teaching]), []
+    counts = [rule.name for rule in compiled if rule.rule.kind == "count"]
+    zeros = sum(placed.zeros for sample, placed in placements if not sample.held_out)
+    zero_is_keyed = any("0" in s.values.get(name, ()) for s in inputs.samples for name in counts)
     for rule in compiled:
         cells = [sample.values[rule.name] for sample in teaching if sample.values.get(rule.name)]
         single = sum(len(set(map(rule.normalise, cell))) == 1 for cell in cells)
         shown: dict[str, Any] = {
+            "ignore": ["0"] if rule.name in counts and zeros > 1 and not zero_is_keyed else (),
             "sum_of": sums.get(rule.name),
             "single": single >= max(ALWAYS * len(cells), MIN_DOCUMENTS),
             # Where there are forms, it is each type that requires a field.

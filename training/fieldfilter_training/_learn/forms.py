@@ -121,8 +121,8 @@ def find_editions(job: Job, pipeline: Pipeline, laid: Sequence[Laid]) -> Iterato
     zones, strays = find_zones(copies, frames, reader.alphabet, candidates, columns)
     for name, places in strays.items():
         if MIN_PAGES - 1 <= len(places) <= len(copies) - MIN_PAGES + 1:
-            copies_there, frames_there = ([part[i] for i in places] for part in (copies, frames))
-            if find_zones(copies_there, frames_there, reader.alphabet, candidates, [name]).zones:
+            there = [copies[i] for i in places], [frames[i] for i in places]
+            if find_zones(*there, reader.alphabet, candidates, [name]).zones:
                 for side in (False, True):
                     edition = [page for i, page in enumerate(teaching) if (i in places) == side]
                     yield from find_editions(job, pipeline, edition)
@@ -146,7 +146,7 @@ def _of_many_senders(laid: Sequence[Laid], rules: Sequence[CompiledRule]) -> lis
     """
     telling = [rule.name for rule in rules if rule.rule.kind in (None, "phone")]
     given: Counter[str] = Counter()
-    senders, pages = 0, []
+    senders, pages = 0, list[np.ndarray]()
     for darkness, sample in sorted(laid, key=lambda page: bool(page.sample.held_out)):
         texts = (text for name in telling for text in sample.values.get(name, ()))
         marks = [sample.hand, *(t for t in texts if len(t) >= _MIN_REFERENCE and not sample.writer)]

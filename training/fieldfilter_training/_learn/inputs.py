@@ -11,9 +11,11 @@ from fieldfilter._config.edit import with_member
 from fieldfilter._config.policy import Policy
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._evaluate.keyed import read_keyed
+from fieldfilter._extractor import page_reader
 from fieldfilter._io.pages.read import find_scans
 from fieldfilter._live.plan import starting_thresholds
-from fieldfilter._live.preparation import checksum, pipeline_for
+from fieldfilter._live.preparation import checksum
+from fieldfilter._locate.forms.known import KnownForms
 from fieldfilter._pipeline import Pipeline
 from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.versions import learnt_folder
@@ -68,7 +70,8 @@ def read_inputs(
     pool = Pool.load(config.pool)
     member = pool.resolve(config.policy.member or pool.manifest.default)
     pool.warm(member)
-    served = pipeline_for(config, pool)
+    reader = page_reader(config.fields, None, config.second_opinion)
+    served = Pipeline(pool, reader, KnownForms(config.forms), config.documents)
     thresholds = starting_thresholds(config, served)
     served = replace(served, pool=pool.only([member, *(m for m in pool.ids if m != member)]))
     with_member(path, None, config.pool, config.fields or (), config)  # it must be writable

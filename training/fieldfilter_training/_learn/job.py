@@ -28,7 +28,7 @@ from fieldfilter_training._autolabel.document import Placer
 from fieldfilter_training._job import publish
 from fieldfilter_training._job.draft import draft_pool
 from fieldfilter_training._job.job import Job, Settings, running
-from fieldfilter_training._job.networks import KeyedZone, can_tune, networks_for
+from fieldfilter_training._job.networks import can_tune, networks_for
 from fieldfilter_training._job.reading import Rated, cross_fit, folds_of, rate_samples
 from fieldfilter_training._job.split import Sample, Split
 from fieldfilter_training._learn.config import learnt_config, pipeline_of, write_config
@@ -36,6 +36,7 @@ from fieldfilter_training._learn.forms import FoundForm, find_forms
 from fieldfilter_training._learn.inputs import Inputs
 from fieldfilter_training._learn.outcome import Learnt, Tuning
 from fieldfilter_training._learn.types import Placements
+from fieldfilter_training._networks.examples import KeyedZone
 
 _MAX_TO_TEACH, _MAX_TO_RATE, _MAX_TO_TRY_A_FORM = 3000, 1000, 16  # documents
 _MIN_LETTERS, _MAX_LETTERS = 15, 300  # pages on each side of the split, for new members
@@ -96,11 +97,11 @@ def _forms(job: Job, inputs: Inputs) -> list[FoundForm]:
             and keyed & letters.reader.named.keys() - form.zones.keys() - form.choices.keys()
         ):
             zoned = replace(letters, forms=KnownForms([form.named("found")]))
-            rated = (
+            by_zones, as_letters = (
                 rate_samples(job, "Trying a form", pipeline, samples[:_MAX_TO_TRY_A_FORM]).counts()
                 for pipeline in (zoned, letters)
             )
-            if is_worse(*rated):
+            if is_worse(by_zones, as_letters):
                 continue
         kept.append(form)
     return kept
@@ -109,7 +110,7 @@ def _forms(job: Job, inputs: Inputs) -> list[FoundForm]:
 def _named(inputs: Inputs, found: Sequence[FoundForm]) -> dict[Path, Form]:
     """By the paths for their images: the first numbers that no form has, nor any other file."""
     config, named = inputs.config, dict[Path, Form]()
-    taken = {named.name for named in (*config.forms, *config.documents.types)}
+    taken = {form.name for form in config.forms} | {kind.name for kind in config.documents.types}
     for form in found:
         for number in count(1):
             path = inputs.path.parent / "forms" / f"form_{number}.png"

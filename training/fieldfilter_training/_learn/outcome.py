@@ -76,7 +76,7 @@ class Learnt:
             rows,
             *statements(seen.acceptance, None if seen.failure else seen.more_documents),
             *(
-                [f"No threshold was chosen: {seen.failure}."]
+                [f"No threshold was chosen: {seen.failure}".rstrip(".") + "."]
                 if seen.failure and seen.acceptance
                 else []
             ),

@@ -13,12 +13,13 @@ from fieldfilter_training._job.split import Sample
 Placements = Sequence[tuple[Sample, PlacedDocument]]
 
 ALWAYS, MIN_DOCUMENTS = 0.98, 5
+_MIN_ON_A_FORM = 20  # documents that have a value, before a form requires it
 _MIN_OF_A_TYPE, _USUAL = 3, 0.25  # documents; and their share of those with the same first page
 
 
-def always_filled(samples: Sequence[Sample], name: str) -> bool:
+def always_filled(samples: Sequence[Sample], name: str, min_count: int = MIN_DOCUMENTS) -> bool:
     cells = [sample.values[name] for sample in samples if name in sample.values]
-    return sum(map(bool, cells)) >= max(ALWAYS * len(cells), MIN_DOCUMENTS)
+    return sum(map(bool, cells)) >= max(ALWAYS * len(cells), min_count)
 
 
 def find_types(
@@ -39,7 +40,10 @@ def find_types(
     for pages in _new_orders(by_pages, types.keys()):
         teaching = [pair for pair in by_pages[pages] if not pair[0].held_out]
         samples = [sample for sample, _ in teaching]
-        required = [n for n in names if n not in optional and always_filled(samples, n)]
+        # A zone is seen to be empty, but a choice may have a box that nobody has marked yet.
+        needed = dict.fromkeys(in_text, _MIN_ON_A_FORM if pages else MIN_DOCUMENTS)
+        filled = [name for name in names if always_filled(samples, name, needed.get(name, 1))]
+        required = [name for name in filled if name not in optional]
         sought = None
         if not pages:
             sought = tuple(name for name in in_text if any(s.values.get(name) for s in samples))
