@@ -218,7 +218,7 @@ def test_on_dask_it_learns_what_it_learns_here(learn, tmp_path, untuned):
     local = (tmp_path / "f.toml").read_text()
     (tmp_path / "f.toml").unlink()
     shutil.rmtree(tmp_path / "f-learnt")
-    with LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
+    with LocalCluster(n_workers=1, processes=False, protocol="tcp", **options) as cluster:
         assert learn(cells, "--scheduler", cluster.scheduler_address)[0] == 0
     assert (tmp_path / "f.toml").read_text() == local
 

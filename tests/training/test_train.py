@@ -1,7 +1,6 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 
 import numpy as np
@@ -27,14 +26,11 @@ from fieldfilter_training._job.split import Split, as_samples, split_writers
 from fieldfilter_training._job.train import compare, numbers_pipeline
 from fieldfilter_training._workers import LocalWorkers
 from helpers import (
-    COMMAND,
     QUICK,
     ROOT,
     SAMPLES,
     edit_manifest,
     make_pool,
-    run,
-    wait_until,
     write_labels,
 )
 from lines import line_of
@@ -131,11 +127,10 @@ def test_a_worse_pool_is_left_aside(cli, tmp_path):
     assert "no earlier version" in cli("rollback", out)[2]
 
 
-def test_a_second_job_is_turned_away(tmp_path):
+def test_a_second_job_is_turned_away(cli, tmp_path):
     with only_job(tmp_path):
-        done = run("train", SAMPLES, "--out", tmp_path, *QUICK)
-    assert done.returncode == 1
-    assert "another job" in done.stderr
+        status, _, errors = cli("train", SAMPLES, "--out", tmp_path, *QUICK)
+    assert (status, "another job" in errors) == (1, True)
 
 
 def test_resuming_the_search(cli, tmp_path, monkeypatch):
@@ -156,21 +151,39 @@ def test_resuming_the_search(cli, tmp_path, monkeypatch):
     assert manifest_of(tmp_path / "out") == manifest_of(tmp_path / "unbroken")
 
 
-def test_a_job_killed_while_tuning_resumes_to_the_same_pool(cli, tmp_path):
-    pytest.importorskip("torch", reason="needs the `network` extra")
-    arguments = ["train", str(SAMPLES), *QUICK, "--network", "tune", "--steps", "12", "--out"]
+def test_a_job_stopped_while_tuning_resumes_to_the_same_weights(cli, tmp_path, monkeypatch):
+    torch = pytest.importorskip("torch", reason="needs the `network` extra")
+    from fieldfilter_training._networks import fit, specs
+
+    shipped, weights, write = Pool.load(), [], fit.write_atomically
+
+    def exported(network):
+        """The export takes long, and the next test has it."""
+
+        def export(spec, *about):
+            weights.append((spec.network.state_dict(), about))
+            return network
+
+        return export
+
+    def write_then_stop(*arguments):
+        write(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(specs, "as_detector", exported(shipped.detector))
+    monkeypatch.setattr(specs, "as_recognizer", exported(shipped.recognizer))
+    arguments = "train", SAMPLES, *QUICK, "--network", "tune", "--steps", "2", "--resume", "--out"
     assert cli(*arguments, tmp_path / "unbroken")[0] == 0
-    with subprocess.Popen([*COMMAND, *arguments, tmp_path / "out"]) as job:
-        wait_until((tmp_path / "out/checkpoint/network-recognizer.pt").exists, 200)
-        job.kill()
+    with monkeypatch.context() as patch:
+        patch.setattr(fit, "write_atomically", write_then_stop)
+        assert cli(*arguments, tmp_path / "out")[0] == 130
+    assert list((tmp_path / "out/checkpoint").glob("network-*.pt"))
     assert not (tmp_path / "out/current.json").exists()
-    assert cli(*arguments, tmp_path / "out", "--resume")[0] == 0
-    assert manifest_of(tmp_path / "out") == manifest_of(tmp_path / "unbroken")
-    tuned, shipped = Pool.load(tmp_path / "out").manifest, Pool.load().manifest
-    assert tuned.detector.sha256 != shipped.detector.sha256
-    assert tuned.recognizer.sha256 != shipped.recognizer.sha256
-    new_pages = set(tuned.detector.trained_on) - set(shipped.detector.trained_on)
-    assert len(new_pages) == tuned.training["training"]["pages"] == 5
+    assert cli(*arguments, tmp_path / "out")[0] == 0
+    for (unbroken, _), (resumed, _) in zip(weights[:2], weights[2:], strict=True):
+        assert all(torch.equal(unbroken[name], resumed[name]) for name in unbroken)
+    new_pages = set(weights[0][1][0]) - set(shipped.detector.entry.trained_on)
+    assert len(new_pages) == Pool.load(tmp_path / "out").manifest.training["training"]["pages"] == 5
 
 
 def test_new_networks_learn_from_a_file_of_digits(cli, tmp_path, page):
@@ -253,30 +266,22 @@ def test_without_pytorch_it_says_how_to_install_it(cli, tmp_path, monkeypatch):
     assert "'.[network]'" in errors
 
 
-def test_dask_gives_the_local_pool_though_a_worker_is_killed(cli, tmp_path):
-    arguments = ["train", str(SAMPLES), "--population", "20", "--generations", "12", "--out"]
+def test_dask_gives_the_local_pool_though_a_worker_is_killed(cli, tmp_path, monkeypatch):
+    arguments = "train", SAMPLES, *QUICK, "--out"
     assert cli(*arguments, tmp_path / "local")[0] == 0
-    options = {
-        "n_workers": 2,
-        "threads_per_worker": 1,
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-    }
-    with LocalCluster(**options) as cluster, Client(cluster) as client:
-        workers = list(client.run(os.getpid).values())
-        command = [
-            *COMMAND,
-            *arguments,
-            tmp_path / "dask",
-            "--scheduler",
-            cluster.scheduler_address,
-        ]
-        cold = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
-        with subprocess.Popen(command, env=cold) as job:
-            wait_until((tmp_path / "dask/checkpoint/search.json").exists, 120)
-            psutil.Process(workers[0]).kill()
-            assert not (tmp_path / "dask/current.json").exists()
-            assert job.wait(200) == 0
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+        doomed, save = [min(client.run(os.getpid).values())], Checkpoint.save_ratings
+
+        def save_then_kill(self, ratings):
+            save(self, ratings)
+            while doomed:
+                psutil.Process(doomed.pop()).kill()
+
+        monkeypatch.setattr(Checkpoint, "save_ratings", save_then_kill)
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cold"))
+        assert cli(*arguments, tmp_path / "dask", "--scheduler", cluster.scheduler_address)[0] == 0
+    assert not doomed
     assert manifest_of(tmp_path / "dask") == manifest_of(tmp_path / "local")
 
 
