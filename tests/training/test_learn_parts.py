@@ -196,7 +196,7 @@ def test_the_candidates_are_cells_combs_and_the_line_that_people_write_on():
     assert np.allclose((x, x + width, y + height), (100, 420, 569), atol=5)
 
 
-@pytest.mark.parametrize(("rivals", "expected"), [(["Fax No."], ("Phone no", "Tel")), ([], ())])
+@pytest.mark.parametrize(("rivals", "expected"), [(["Fax No."], ("Phone", "Tel")), ([], ())])
 def test_labels_are_the_words_by_keyed_values_that_tell_them_from_other_numbers(rivals, expected):
     def sighting(is_keyed, text):
         return Sighting(is_keyed, set(last_words(text)))

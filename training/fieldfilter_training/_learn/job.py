@@ -68,7 +68,7 @@ def learn(inputs: Inputs, jobs: int, scheduler: str | None, progress: Progress) 
         names = [rule.name for rule in pipeline.rules if rule.name in inputs.columns]
         held_out = [s for s, _ in placements if s.held_out and s.values.keys() >= set(names)]
         alone = replace(served, pool=served.pool.only([served.pool.manifest.default]))
-        before = rate_samples(job, "Before", alone, held_out, names)
+        before = rate_samples(job, "Before", alone, held_out if inputs.found.fields else [], names)
         after, tuning = _best_reader(job, inputs, pipeline, held_out, names, placements, zones)
         truth = Truth(names, [sample.item(pipeline.rules) for sample in held_out], [])
         check_grounds(truth, after.all)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from fieldfilter._read.labels import words_beside
 
+from fieldfilter._decode.values import LIKELY
 from fieldfilter._evaluate.metrics import is_worse
 from fieldfilter._io.pages.read import BadPage
 from fieldfilter._locate.work import PageWork
@@ -18,7 +19,8 @@ from fieldfilter_training._job.split import Sample
 from fieldfilter_training._learn.types import Placements
 
 _MAX_LETTERS, _MAX_WORDS = 200, 3
-_MIN_WRITERS, _MIN_PRECISION = 3, 0.8  # what fewer writers share may be someone's name
+_MIN_WRITERS = 3  # what fewer share may be someone's name
+_FILLERS = "no", "nr", "number", "is"
 _MIN_CONFIDENCE = 0.2  # two fields of one shape share a number's
 
 
@@ -27,6 +29,7 @@ class Sighting(NamedTuple):
 
     is_keyed: bool
     phrases: set[str]  # the last few words before it, and above it
+    is_found: bool = True  # without a label; not if it may as well be another field
 
 
 def find_labels(
@@ -60,13 +63,15 @@ def labels_of(
     for phrase in sorted(beside, key=lambda phrase: (-len(beside[phrase]), len(phrase), phrase)):
         gained = {hand for hand, s in beside[phrase] if s.is_keyed and s.phrases.isdisjoint(labels)}
         precision = np.mean([sighting.is_keyed for _, sighting in beside[phrase]])
-        if len(gained) >= _MIN_WRITERS and precision >= _MIN_PRECISION:
+        if len(gained) >= _MIN_WRITERS and precision > LIKELY:
             labels.append(phrase)
 
     def counts(labelled: bool) -> np.ndarray:
         rows = []
         for sample, seen in keyed:
-            found = [s.is_keyed for s in seen if not labelled or s.phrases.intersection(labels)]
+            found = [
+                s.is_keyed for s in seen if (s.phrases & set(labels) if labelled else s.is_found)
+            ]
             true = len(sample.values[name])
             rows.append((right := min(sum(found), true), right + found.count(False), true))
         return np.array(rows)
@@ -87,15 +92,18 @@ def _sightings(pipeline: Pipeline, sample: Sample) -> dict[str, list[Sighting]]:
                 normalise = pipeline.reader.named[field.name].normalise
                 keys = map(normalise, sample.values.get(field.name, ()))
                 phrases = {p for text in words_beside(work, field.box) for p in last_words(text)}
-                seen[field.name].append(Sighting(normalise(field.value) in keys, phrases))
+                is_keyed, is_found = normalise(field.value) in keys, field.confidence >= LIKELY
+                seen[field.name].append(Sighting(is_keyed, phrases, is_found and field.accepted))
     return seen
 
 
 def last_words(text: str) -> list[str]:
-    """The phrases that end a text, after its last digit.
+    """The phrases that end a text, after its last digit and before a word such as "No."
 
-    >>> last_words("Tel 555 0187 FAX No.:")
-    ['no', 'fax no']
+    >>> last_words("Tel 555 0187 Our FAX No.:")
+    ['fax', 'our fax']
     """
-    words = re.findall(r"[^\W\d_]{2,}", re.split(r"\d", text)[-1].lower())[-_MAX_WORDS:]
-    return [" ".join(words[start:]) for start in reversed(range(len(words)))]
+    words = re.findall(r"[^\W\d_]{2,}", re.split(r"\d", text)[-1].lower())
+    while words and words[-1] in _FILLERS:
+        words.pop()
+    return [" ".join(words[-count:]) for count in range(1, min(len(words), _MAX_WORDS) + 1)]

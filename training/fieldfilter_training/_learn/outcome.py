@@ -55,37 +55,40 @@ class Learnt:
         return list(dict.fromkeys([*self.inputs.errors, *placing, *self.after.errors]))
 
     def figures(self) -> dict[str, Any]:
-        before, after = self._scores()
-        names = [form.name for form in self.forms.values()]
-        return {"forms": names, "f1_before": before.f1, "f1_after": after.f1}
+        scores = self._scores()
+        f1s = {
+            f"f1_{side}": scores[side].f1 if side in scores else 0 for side in ("before", "after")
+        }
+        return {"forms": [form.name for form in self.forms.values()], **f1s}
 
     def report(self) -> list[str | list[list[str]]]:
         """Sentences, and among them the rows of a table."""
-        seen, (before, after) = self.selection, self._scores()
-        rows = [["field", "values", "right before", "right after", "wrong before", "wrong after"]]
-        for name, new in after.fields.items():
-            old = before.fields[name]
-            figures = new.true, old.right, new.right, old.found - old.right, new.found - new.right
-            rows.append([name, *map(str, figures)])
+        seen, scores = self.selection, self._scores()
+        rows = [
+            ["field", "values", *(f"{n} {side}" for side in scores for n in ("right", "wrong"))]
+        ]
+        for name, field in scores["after"].fields.items():
+            sides = [side.fields[name] for side in scores.values()]
+            counts = (count for side in sides for count in (side.right, side.found - side.right))
+            rows.append([name, *map(str, (field.true, *counts))])
+        f1s = ", and ".join(f"{side.f1:.3f} {when}" for when, side in scores.items())
+        failure = f"No threshold was chosen: {seen.failure}".rstrip(".") + "."
         return [
             *self._findings(),
             self._placing(),
             self.tuning.verdict,
-            f"On {len(seen.ratings)} documents that were set aside, F1 goes from {before.f1:.3f} "
-            f"to {after.f1:.3f}, counting each value that is likelier right than wrong:",
+            f"On {len(seen.ratings)} documents that were set aside, and counting each value that "
+            f"is likelier right than wrong, F1 is {f1s} learning:",
             rows,
             *statements(seen.acceptance, None if seen.failure else seen.more_documents),
-            *(
-                [f"No threshold was chosen: {seen.failure}".rstrip(".") + "."]
-                if seen.failure and seen.acceptance
-                else []
-            ),
+            *([failure] if seen.failure and seen.acceptance else []),
         ]
 
-    def _scores(self) -> tuple[MemberScores, MemberScores]:
+    def _scores(self) -> dict[str, MemberScores]:
+        """A config that had no fields has no "before"."""
         likely = {rule.name: LIKELY for rule in self.inputs.served.rules}
-        before, after = (summarise(side.all, likely, []) for side in (self.before, self.after))
-        return before[0], after[self.selection.member]
+        before = {"before": summarise(self.before.all, likely, [])[0]} if self.before.all else {}
+        return before | {"after": summarise(self.after.all, likely, [])[self.selection.member]}
 
     def _findings(self) -> Iterator[str]:
         config, old = self.config, self.inputs.config
