@@ -1,12 +1,13 @@
 """The stage that trains or tunes a pool's networks, on boxed pages and on keyed zones."""
 
+import logging
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from functools import partial
 from typing import Any, NamedTuple
 
-from fieldfilter._errors import UsageError, needs_extra
+from fieldfilter._errors import FieldFilterError, UsageError, needs_extra
 from fieldfilter._pool.detector import LOGIT, Detector
 from fieldfilter._pool.manifest import ModelFile, ZoneReaderFile
 from fieldfilter._pool.pool import Pool
@@ -17,6 +18,8 @@ from fieldfilter_training._job.rows import PageTask, page_features, page_tasks
 from fieldfilter_training._job.split import Sample
 from fieldfilter_training._networks.examples import KeyedZone
 from fieldfilter_training._workers import Workers, each
+
+log = logging.getLogger("fieldfilter.training")
 
 _MAX_PAGES = 800  # all are held in memory, at about 4 MB each
 # Steps for each page or zone, and their least and most.
@@ -97,8 +100,11 @@ def networks_for(
         reading = plain["recognizer"]
         wanted["recognizer"] = keyed.with_keyed_strips(reading, zones, settings.seed, not sheets)
     if zones:
-        plain["zones"] = specs.zone_reader_spec(data(written, *_WINDOW_STEPS), base.zone_reader)
-        wanted["zones"] = keyed.with_keyed_windows(plain["zones"], zones, settings.seed)
+        try:
+            plain["zones"] = specs.zone_reader_spec(data(written, *_WINDOW_STEPS), base.zone_reader)
+            wanted["zones"] = keyed.with_keyed_windows(plain["zones"], zones, settings.seed)
+        except FieldFilterError:
+            log.warning("the pool's zone reader has another architecture, so it stays as it is")
     _side_by_side(
         [partial(fit, spec, job.checkpoint.network(name)) for name, spec in wanted.items()],
         job.progress("Network steps", sum(spec.steps for spec in wanted.values())),
@@ -117,7 +123,9 @@ def networks_for(
         )
         spec, provenance = made("detector", detector.entry)
         detector = specs.as_detector(spec, sorted(learnt), provenance)
-    zone_reader = specs.as_zone_reader(*made("zones", base.manifest.zone_reader)) if zones else None
+    zone_reader = None
+    if "zones" in plain:
+        zone_reader = specs.as_zone_reader(*made("zones", base.manifest.zone_reader))
     return Networks(detector, specs.as_recognizer(*made("recognizer", reader.entry)), zone_reader)
 
 

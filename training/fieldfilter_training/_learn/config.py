@@ -8,7 +8,6 @@ from typing import Any
 
 from fieldfilter._config.config import Config
 from fieldfilter._config.edit import with_member
-from fieldfilter._config.policy import Policy
 from fieldfilter._evaluate.choosing import Selection
 from fieldfilter._io.files import write_atomically
 from fieldfilter._locate.forms.form import Form
@@ -104,7 +103,7 @@ def write_config(
     )
     # The version itself, since a pointer could not move in the same step as the config.
     version = Path(os.path.relpath(folder / VERSIONS / pool.path.name))
-    member = selection.member if now.policy == Policy(member=now.policy.member) else None
+    member = None if now.policy.chooses else selection.member
     content = with_member(
         path, member, version, merged(found.fields, rules, now.fields), rated, pool
     )

@@ -191,7 +191,10 @@ def _best_reader(
     entry = networks.detector.entry
     entry = structs.replace(entry, trained_on=sorted(seen.union(entry.trained_on)))
     networks = networks._replace(detector=replace(networks.detector, entry=entry))
-    pool = draft_pool(job, base, networks, letters if many_letters else None)
+    try:
+        pool = draft_pool(job, base, networks, letters if many_letters else None)
+    except FieldFilterError as error:
+        return untuned, Tuning(base, f"The tuned networks were dropped: {error}.")
     tuned = rated("Rating the tuned readers", pool)
     what = f"on {len(zones)} zones and {len(letters.training)} pages of letters"
     if favours(evidence(tuned), evidence(untuned)) and tuned.f1 >= untuned.f1:

@@ -6,7 +6,6 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from fieldfilter._read.labels import words_beside
 
 from fieldfilter._decode.values import LIKELY
 from fieldfilter._evaluate.metrics import is_worse
@@ -14,6 +13,7 @@ from fieldfilter._io.pages.read import BadPage
 from fieldfilter._locate.work import PageWork
 from fieldfilter._pipeline import Pipeline
 from fieldfilter._read import rapid
+from fieldfilter._read.labels import words_beside
 from fieldfilter_training._job.job import Job
 from fieldfilter_training._job.split import Sample
 from fieldfilter_training._learn.types import Placements
