@@ -43,7 +43,7 @@ from made_up_labels import labelled_letter, labelled_rules
 from made_up_zones import ReadZone, read_composed, read_cut_out, zone_examples
 
 MODELS = Path(__file__).parents[1] / "models"
-BATCHES, LETTERS, LABELLED, ZONES = 16, 35, 8, 400  # the last three are for each batch
+BATCHES, LETTERS, LABELLED, ZONES = 16, 35, 8, 200  # the last three are for each batch
 SECOND_OPINIONS = 0.15  # of the pages; it is the costly part
 TIDY = 0.7  # of the hands: training bends glyphs far more than most people do
 REAL_WEIGHT = 2.0  # real numbers are few

@@ -100,6 +100,8 @@ def parse(digits: str, country: str | None = None) -> PhoneNumber | None:
     home = phonenumbers.is_valid_number(parsed) and phonenumbers.region_code_for_number(parsed)
     if country and national == digits and _needs_trunk(code, national, bool(home)):
         return None
+    if country and len(national) not in _metadata(code, country).general_desc.possible_length:
+        return None  # such as Canada's seven digits from 310, which are a local number elsewhere
     if home:
         has_plan = home in phonenumbers.SUPPORTED_REGIONS
         is_short = has_plan and len(national) < numbering_plan(home).min_digits

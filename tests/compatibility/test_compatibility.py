@@ -236,14 +236,19 @@ def test_the_table_keeps_its_columns(cli, tmp_path):
     assert set(now.split(",")) > set(then.split(","))
 
 
-@pytest.mark.parametrize("member", ["svm-05-0dc1", "svm-06-6364"])
-def test_a_member_that_is_shipped_no_more_gets_the_nearest_one(cli, caplog, tmp_path, member):
+@pytest.mark.parametrize(
+    ("member", "rates"), [("svm-05-0dc1", (0.9707, 0.1234)), ("svm-06-6364", (0.975, 0.1045))]
+)
+def test_a_member_that_is_shipped_no_more_gets_the_nearest_one(
+    cli, caplog, tmp_path, member, rates
+):
     config = tmp_path / "fieldfilter.toml"
     config.write_text(f'[select]\nmember = "{member}"')
     activated = FieldFilter.load()
     activated.activate(member)
     nearest = Pool.load().resolve(member)
-    assert nearest.startswith("svm")
+    expected = {m.id: m.expected for m in Pool.load().manifest.members}[nearest]
+    assert expected == pytest.approx(rates, abs=0.03)
     assert f"{member} is shipped no more; {nearest}" in caplog.text
     for digits in (FieldFilter.load(member=member), FieldFilter.from_config(config), activated):
         result = digits.filter(LETTER)

@@ -327,3 +327,9 @@ def test_formats_go_to_another_process():
     for copy, rule in zip(pickle.loads(pickle.dumps(EVERY_FORMAT)), EVERY_FORMAT, strict=True):
         assert copy == rule
         assert all(copy.format.read(row[1]) == rule.format.read(row[1]) for row in WRITTEN)
+
+
+def test_a_short_number_of_a_neighbour_is_no_national_one():
+    us, canada = (FieldRule("phone", kind="phone", countries=[code]) for code in ("US", "CA"))
+    assert parse_fields(us)[0].format.read("310-1234") is None
+    assert parse_fields(canada)[0].format.read("310-1234").value == "+13101234"
