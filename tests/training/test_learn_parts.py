@@ -253,7 +253,7 @@ def test_a_choice_gets_its_boxes_only_where_the_history_can_tell():
             "clerk": [[random.choice(["Ada", "Bo"])]],
         }
         copies.append(Copy(None, None, keyed))
-    assert find_choices(copies, read, ALPHABET, boxes, list(keyed)) == {
+    assert find_choices(copies, read, boxes, list(keyed)) == {
         "mark": dict(zip("abc", boxes, strict=False)),
         "cause": {"fire": boxes[3], "theft": boxes[4]},
     }

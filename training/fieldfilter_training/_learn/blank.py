@@ -84,5 +84,5 @@ def _ghosts(steady: np.ndarray, copies: Sequence[np.ndarray]) -> np.ndarray:
             inside = np.s_[y + wall : y + height - wall, x + wall : x + width - wall]
             usual = np.median([ink[inside].mean() for ink in inks])
             ghosts[y : y + height, x : x + width] = 0
-            ghosts[inside] = usual > steady[inside].mean() + _RUNS_ON
+            ghosts[inside] = usual > 1.2 * steady[inside].mean()
     return ghosts

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from fieldfilter._pool.zone_reader import FILLED, TICK
 from fieldfilter._types import Box, enclose
 from fieldfilter_training._learn.candidates import Copy, chains
 from fieldfilter_training._learn.zones import SLIPS, assign
@@ -26,13 +25,11 @@ def tick_boxes(cells: Sequence[Box]) -> list[Box]:
 def find_choices(
     copies: Sequence[Copy],
     frames: Sequence[Sequence[np.ndarray]],
-    alphabet: Sequence[str],
     boxes: Sequence[Box],
     columns: Sequence[str],
 ) -> dict[str, dict[str, Box]]:
     """`frames` has what each copy reads in each box. A choice's boxes are in one row or stack."""
-    marks = [text in (TICK, FILLED) for text in alphabet]
-    marked = np.array([[1 - np.prod(1 - f[:, marks].sum(axis=1)) for f in page] for page in frames])
+    marked = np.array([[1 - box[:, 0].prod() for box in page] for page in frames])  # not all blank
     rows, stacks = (chains(boxes, axis, gap) for axis, gap in enumerate(_MAX_GAPS))
     rows = sorted((row for row in rows if len(row) > 1), key=lambda row: row[0].y)
     groups = [*rows, *stacks, *([box] for box in boxes)]

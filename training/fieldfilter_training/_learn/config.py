@@ -8,6 +8,7 @@ from typing import Any
 
 from fieldfilter._config.config import Config
 from fieldfilter._config.edit import with_member
+from fieldfilter._errors import FieldFilterError
 from fieldfilter._evaluate.choosing import Selection
 from fieldfilter._io.files import write_atomically
 from fieldfilter._locate.forms.form import Form
@@ -36,6 +37,11 @@ def learnt_config(job: Job, inputs: Inputs, forms: KnownForms, placements: Place
     """By the documents that teach. A key that the config states, even as `false`, stays."""
     zoned = {name for form in forms for name in form.zones}
     compiled = [rule for rule in inputs.served.rules if rule.name not in inputs.guessed - zoned]
+    if not compiled:
+        raise FieldFilterError(
+            f"{inputs.table}: none of its columns holds numbers, and no form was found with boxes "
+            "whose marks agree with them; give more documents, or draw the boxes"
+        )
     teaching = [sample for sample, _ in placements if not sample.held_out]
     sums, rules = find_sums(compiled, [sample.values for sample in teaching]), []
     counts = [rule.name for rule in compiled if rule.rule.kind == "count"]

@@ -129,7 +129,7 @@ def find_editions(job: Job, pipeline: Pipeline, laid: Sequence[Laid]) -> Iterato
                 return
     boxes = tick_boxes(candidates.cells) if choices else []
     frames = list(job.each("Finding boxes", read_boxes, (reader, blank, boxes), copies))
-    ticked = find_choices(copies, frames, reader.alphabet, boxes, choices) if boxes else {}
+    ticked = find_choices(copies, frames, boxes, choices) if boxes else {}
     blank = wiped(blank, zones.values(), [copy.ink for copy in copies])
     image = cv2.imencode(".png", 255 - blank)[1].tobytes()
     try:
