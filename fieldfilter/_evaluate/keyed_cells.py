@@ -6,6 +6,7 @@ from fieldfilter._errors import FieldFilterError
 from fieldfilter._io.tables import plain
 from fieldfilter._rules.cells import AS_ISO, as_typed, damage
 from fieldfilter._rules.compiled import CompiledRule
+from fieldfilter._rules.dates import is_date
 
 _ABSENT = "", "-", "n/a", "na", "#n/a", "null", "none", "nan"
 _SHOWN_DATE = re.compile(r"\d{5}|(?=.*\d).*[^\W\d]{3}.*")  # as a day's number, or a month's name
@@ -32,6 +33,8 @@ def _value(text: str, rule: CompiledRule | None) -> str:
     is_no_date = rule and rule.rule.kind == "date" and not rule.fits_loosely(text)
     if is_no_date and _SHOWN_DATE.fullmatch(text):
         raise FieldFilterError(f"{text!r} is no date that the field knows; {AS_ISO}")
+    if not rule and is_date(text):  # its column may yet get a date's rule
+        return text
     if fault := rule.fault(text) if rule else damage(text, None):
         raise FieldFilterError(fault)
     return as_typed(text, rule.format if rule else None)

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import sys
+from datetime import date
 from functools import partial
 
 import cv2
@@ -253,10 +254,13 @@ def test_a_table_that_is_out_of_step_teaches_nothing(learn, tmp_path, untuned):
     assert not [*tmp_path.glob("f.toml"), *tmp_path.glob("f-learnt/history.json")]
 
 
-def test_without_a_terminal_it_says_how_to_give_the_country(learn, tmp_path):
-    cells = cut_outs(tmp_path / "cells", 1)
-    (cells / "keyed.csv").write_text("image,born\n0.png,2016-01-25\n")
-    status, _, errors = learn(cells)
+@pytest.mark.parametrize("day", ["2016-01-25", "8 Jul 2017", date(2016, 1, 25)])
+def test_without_a_terminal_it_says_how_to_give_a_dates_country(learn, tmp_path, day):
+    workbook = openpyxl.Workbook()
+    for row in (("image", "born"), ("0.png", day)):
+        workbook.active.append(row)
+    workbook.save(tmp_path / "keyed.xlsx")
+    status, _, errors = learn(cut_outs(tmp_path / "cells", 1), truth=tmp_path / "keyed.xlsx")
     assert (status, '[fields.born] with kind = "date"' in errors) == (2, True)
 
 

@@ -106,7 +106,8 @@ def _examples(pipeline: Pipeline, sample: Sample) -> list[Example]:
             groups = [(rule,) for rule in reader.rules] if item.numbers else [reader.rules]
             for asked in (replace(reader, rules=rules) for rules in groups if rules):
                 true = [field for field in item.fields if field.name in asked.named]
-                keyed = sample.values
+                keyed = [r.name for r in asked.rules if r.name in sample.values]
+                keyed = [name for name in keyed if asked.named[name].rule.kind != "choice"]
                 examples += examples_on_page(asked, work, placement, true, keyed, item.numbers)
     except FieldFilterError:  # rating it will say what is wrong
         return []

@@ -10,7 +10,7 @@ from fieldfilter_training._learn.candidates import Copy, chains
 from fieldfilter_training._learn.zones import SLIPS, assign
 
 _MAX_GAPS = 20, 3  # between a choice's boxes in a row, and in a stack, in their heights
-_MARGIN = 0.15  # of a box's side, round it
+_MARGIN = 0.3  # of the paper inside a box: its walls, and a little beyond
 
 
 def tick_boxes(cells: Sequence[Box]) -> list[Box]:
