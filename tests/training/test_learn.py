@@ -303,3 +303,25 @@ def test_keyed_zones_tune_both_readers_and_empty_ones_are_among_them(tmp_path):
     assert changed == {"recognizer.onnx", "zone_reader.onnx"}
     again = job.Placer(tuned, rules, KnownForms([form]), None, False).place(sample)
     assert np.median([zone.probability for zone in again.zones]) > 0.9
+
+
+def test_two_pages_under_one_letterhead_are_two_forms_of_one_type(
+    learn, tmp_path, untuned, monkeypatch
+):
+    rows = [("image", "first", "second")]
+    for seed in range(6):
+        front, first = tally.filled(seed)
+        with monkeypatch.context() as patch:
+            patch.setattr(tally, "ROWS", ("Hours worked", "Ladders out", "Baskets lost"))
+            back, second = tally.filled(50 + seed, top=330)
+        cv2.imwritemulti(str(tmp_path / f"{seed}.tif"), [front, back])
+        rows.append((f"{seed}.tif", first["pears"], second["apples"]))
+    with (tmp_path / "keyed.csv").open("w", newline="") as table:
+        csv.writer(table).writerows(rows)
+    status, _, errors = learn(tmp_path)
+    assert status == 0, errors
+    config = config_in(tmp_path)
+    zones = {form.name: list(form.zones) for form in config.forms}
+    assert [[zones[page] for page in t.pages] for t in config.documents.types] == [
+        [["first"], ["second"]]
+    ]

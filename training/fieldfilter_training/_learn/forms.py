@@ -66,7 +66,7 @@ def find_forms(job: Job, pipeline: Pipeline, samples: Sequence[Sample]) -> list[
 
 def _unknown_pages(known: KnownForms, sample: Sample) -> list[PageId]:
     return [
-        PageId(sample.path, page.index)
+        PageId(sample.path, page.index, sample.digest)
         for page in sample.read()
         if not (isinstance(page, BadPage) or is_cut_out(page) or known.place(page))
     ]

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import structs
 
 from fieldfilter._config.policy import Policy
-from fieldfilter._documents.types import DocumentSettings
+from fieldfilter._documents.types import DocumentSettings, DocumentType
 from fieldfilter._documents.verdict import MIN_CONFIDENCE
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._evaluate.choosing import check_grounds, select
@@ -20,7 +20,7 @@ from fieldfilter._evaluate.truth import Truth
 from fieldfilter._io.datasets.numbers import Number
 from fieldfilter._locate.forms.form import Form
 from fieldfilter._locate.forms.known import KnownForms
-from fieldfilter._pipeline import NO_FORMS, Pipeline
+from fieldfilter._pipeline import Pipeline
 from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.versions import learnt_folder
 from fieldfilter._types import Progress
@@ -41,6 +41,7 @@ from fieldfilter_training._networks.examples import KeyedZone
 _MAX_TO_TEACH, _MAX_TO_RATE, _MAX_TO_TRY_A_FORM = 3000, 1000, 16  # documents
 _MIN_LETTERS, _MAX_LETTERS = 15, 300  # pages on each side of the split, for new members
 _MAX_ZONES = 3000  # that tune; all are held in memory
+_LETTER = DocumentType("letter")
 _MIN_PLACED = 0.25  # of a table's values; with fewer, it is not about these scans
 
 
@@ -85,26 +86,25 @@ def learn(inputs: Inputs, jobs: int, scheduler: str | None, progress: Progress) 
 
 
 def _forms(job: Job, inputs: Inputs) -> list[FoundForm]:
-    """Less those whose own pages are read worse by their zones than as letters."""
-    pool, kept = inputs.served.pool, []
-    pool = pool.only([pool.manifest.default])
-    letters = Pipeline(pool, inputs.served.reader, NO_FORMS, DocumentSettings())
-    for form in find_forms(job, inputs.served, inputs.samples):
+    """Less those that lack a keyed field, and whose documents are read better without them."""
+    served, found = inputs.served, find_forms(job, inputs.served, inputs.samples)
+    pool = served.pool.only([served.pool.manifest.default])
+
+    def counts(forms: Sequence[FoundForm], samples: Sequence[Sample]) -> np.ndarray:
+        known = KnownForms(form.named(str(n)) for n, form in enumerate(forms) if form.image)
+        pipeline = Pipeline(pool, served.reader, known, DocumentSettings(types=(_LETTER,)))
+        return rate_samples(job, "Trying a form", pipeline, samples[:_MAX_TO_TRY_A_FORM]).counts()
+
+    def is_kept(form: FoundForm) -> bool:
         samples = [s for s in inputs.samples if s.digest in form.documents and not s.held_out]
-        keyed = {name for sample in samples for name in sample.values if sample.values[name]}
-        if (
-            form.image
-            and keyed & letters.reader.named.keys() - form.zones.keys() - form.choices.keys()
-        ):
-            zoned = replace(letters, forms=KnownForms([form.named("found")]))
-            by_zones, as_letters = (
-                rate_samples(job, "Trying a form", pipeline, samples[:_MAX_TO_TRY_A_FORM]).counts()
-                for pipeline in (zoned, letters)
-            )
-            if is_worse(by_zones, as_letters):
-                continue
-        kept.append(form)
-    return kept
+        keyed = {name for s in samples for name in served.reader.named if s.values.get(name)}
+        fellows = [other for other in found if set(other.documents) & set(form.documents)]
+        if not form.image or keyed <= {name for f in fellows for name in (*f.zones, *f.choices)}:
+            return True
+        without = [fellow for fellow in fellows if fellow is not form]
+        return not is_worse(counts(fellows, samples), counts(without, samples))
+
+    return list(filter(is_kept, found))
 
 
 def _named(inputs: Inputs, found: Sequence[FoundForm]) -> dict[Path, Form]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import compress
 from typing import NamedTuple
 
 import cv2
@@ -23,6 +22,7 @@ _MIN_FOR_A_DRAFT, _MAX_FOR_A_DRAFT = 3, 9
 _MIN_VOTES = 25  # unrelated pages seldom have as many matches that agree on a pose
 # Shares of a reference's landmarks. Those of a filled copy include its own writing.
 _LIKE_A_COPY, _LIKE_A_BLANK = 0.25, 0.55
+_AS_LIKE = 0.1
 _INDEXED_AT_ONCE = 64
 _MAX_PIXELS = 4_000_000  # of a form's image: a letter at 200 dpi
 _MESH = 14  # cells along a sheet's longer side, over which paper is taken to be flat
@@ -31,6 +31,7 @@ _MESH = 14  # cells along a sheet's longer side, over which paper is taken to be
 class PageId(NamedTuple):
     path: str
     number: int
+    document: str
 
     def read(self) -> Page:
         return page_at(self.path, self.number)
@@ -86,13 +87,20 @@ def recurring_layouts(
         start += len(some)
         alike = _alike([page for page in some if page in free], list(free), corners)
         for leader in sorted(alike, key=lambda page: -len(alike[page])):
-            others = [page for page in alike[leader] if page in free]
-            if leader not in free or len(others) + 1 < _MIN_FOR_A_DRAFT:
+            # A document's pages may share a letterhead, so only its likest one counts.
+            likest = {leader.document: leader}
+            for page in filter(free.__contains__, alike[leader]):
+                likest.setdefault(page.document, page)
+            if leader not in free or len(likest) < _MIN_FOR_A_DRAFT:
                 continue
-            if not (sheet := _draft([leader, *others][:_MAX_FOR_A_DRAFT], detector)):
+            if not (sheet := _draft(list(likest.values())[:_MAX_FOR_A_DRAFT], detector)):
                 continue
             likely = [page for page in free if sheet.matches(corners[page]).votes >= _MIN_VOTES]
-            members = list(compress(likely, job.each("Matching pages", _fits, sheet, likely)))
+            fits = dict(zip(likely, job.each("Matching pages", _fit, sheet, likely), strict=True))
+            best = {page.document: fits[page] for page in sorted(fits, key=fits.__getitem__)}
+            members = [
+                p for p in fits if fits[p] >= max(_LIKE_A_BLANK, best[p.document] - _AS_LIKE)
+            ]
             free = dict.fromkeys(page for page in free if page not in members)
             if len(members) >= MIN_PAGES:
                 yield sheet, members
@@ -115,19 +123,19 @@ def _alike(
             for matches in index.search(corners[page], len(leaders)):
                 if matches.votes >= _MIN_VOTES and leaders[matches.reference] != page:
                     votes[leaders[matches.reference]][page] = -matches.votes
-    return {leader: sorted(own, key=own.__getitem__) for leader, own in votes.items()}
+    return {leader: sorted(cast, key=cast.__getitem__) for leader, cast in votes.items()}
 
 
-def _fits(sheet: LayoutImage, page: PageId) -> bool:
+def _fit(sheet: LayoutImage, page: PageId) -> float:
     found = sheet.register(features_of(page.read()))
-    return found is not None and found.found >= _LIKE_A_BLANK
+    return found.found if found else 0
 
 
 def _draft(ids: Sequence[PageId], detector: Detector) -> LayoutImage | None:
     """The print that a few pages share with the first, as the most typical of them shows it."""
     first = LayoutImage(_upright(ids[0].read(), None))
     pages, shapes = [], []
-    for page in (one.read() for one in ids):
+    for page in map(PageId.read, ids):
         features = features_of(page)
         if (found := first.register(features)) and found.found >= _LIKE_A_COPY:
             pages.append(page)
