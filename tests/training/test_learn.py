@@ -325,3 +325,28 @@ def test_two_pages_under_one_letterhead_are_two_forms_of_one_type(
     assert [[zones[page] for page in t.pages] for t in config.documents.types] == [
         [["first"], ["second"]]
     ]
+
+
+def test_one_writer_a_torn_scan_and_no_audit_lose_nothing_and_claim_nothing(learn, cli, tmp_path):
+    cells, review = cut_outs(tmp_path / "cells"), tmp_path / "review.csv"
+    rows = (cells / "keyed.csv").read_text().splitlines()
+    (cells / "torn.png").write_bytes((cells / "0.png").read_bytes()[:60])
+    table = ["writer," + rows[0], *(f"clerk,{row}" for row in [*rows[1:], "torn.png,1234"])]
+    (cells / "keyed.csv").write_text("\n".join(table))
+    status, output, errors = learn(cells)
+    assert (status, "torn.png" in errors, "Placed 8 of 9" in output) == (1, True, True)
+
+    (cells / "torn.png").unlink()
+    shutil.rmtree(tmp_path / "f-learnt")
+    (tmp_path / "f.toml").write_text("[fields.n]\npattern = '\\d{4}'\nmin_confidence = 0.6\n")
+    cli("extract", cells, "--config", tmp_path / "f.toml", "--table", review, "--jobs", "1")
+    with review.open(encoding="utf-8-sig", newline="") as file:
+        table = [row | {"checked": "yes"} for row in csv.DictReader(file)]
+    next(row for row in table if row["needs review"] == "no")["checked"] = ""
+    with review.open("w", newline="") as file:
+        writer = csv.DictWriter(file, table[0])
+        writer.writeheader()
+        writer.writerows(table)
+    status, output, errors = learn(cells, "--max-error", "0.2", truth=review)
+    assert (status, "stay under" in output, "audit" in output) == (0, False, True), errors
+    assert config_in(tmp_path).fields[0].min_confidence == 0.6

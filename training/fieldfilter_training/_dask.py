@@ -1,16 +1,19 @@
-"""Workers on a Dask cluster. They need fieldfilter installed, but no shared file system."""
+"""Workers on a Dask cluster. They need fieldfilter installed. A sample travels with its scan."""
 
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
+from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
 from fieldfilter._errors import FieldFilterError, describe
+from fieldfilter_training._job.split import Sample
 from fieldfilter_training._workers import Map
 
 _TASKS_IN_FLIGHT = 64
@@ -53,6 +56,8 @@ class DaskWorkers:
         def run(function: Callable[[Any, Any], Any], items: Iterable[Any]) -> Iterator[Any]:
             futures: deque[Any] = deque()
             for item in items:
+                if isinstance(item, Sample):
+                    item = replace(item, content=Path(item.path).read_bytes())
                 futures.append(
                     self._client.submit(_call, name, function, item, pure=False, retries=2)
                 )

@@ -12,12 +12,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
-from msgspec import structs
-
 from fieldfilter._errors import needs_extra
 from fieldfilter._types import Progress
 from fieldfilter_training._job.checkpoint import Checkpoint
-from fieldfilter_training._job.split import Sample
 from fieldfilter_training._workers import LocalWorkers, Workers, each
 
 T = TypeVar("T")
@@ -59,15 +56,10 @@ class Job:
     def each(
         self, stage: str, function: Callable[[Any, Any], T], shared: Any, items: Sequence[Any]
     ) -> Iterator[T]:
-        def sent(item: Any) -> Any:
-            if self.settings.scheduler and isinstance(item, Sample):
-                return structs.replace(item, content=Path(item.path).read_bytes())
-            return item
-
         if not items:
             return iter(())
         advance = self.progress(stage, len(items))
-        return each(self.workers, advance, function, shared, map(sent, items))
+        return each(self.workers, advance, function, shared, items)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.recognizer import Recognizer
 from fieldfilter._types import Progress
 from fieldfilter_training._job.job import Job
-from fieldfilter_training._job.rows import PageTask, page_features, page_tasks
+from fieldfilter_training._job.rows import page_features
 from fieldfilter_training._job.split import Sample
 from fieldfilter_training._networks.examples import KeyedZone
 from fieldfilter_training._workers import Workers, each
@@ -48,11 +48,11 @@ def require_torch() -> None:
         import torch  # noqa: F401
 
 
-def _sheet(detector: Detector, task: PageTask) -> Any:
+def _sheet(detector: Detector, sample: Sample) -> Any:
     from fieldfilter_training._synthesis.sheets import make_sheet
 
-    layout, features, _ = page_features(detector, task)
-    return make_sheet(layout, features[:, LOGIT], task[0].numbers)
+    layout, features, _ = page_features(detector, sample)
+    return make_sheet(layout, features[:, LOGIT], sample.numbers)
 
 
 def sheets_of(
@@ -60,7 +60,7 @@ def sheets_of(
 ) -> list[Any]:
     """Even for new networks, `base` turns the pages upright and shows which ink is hard."""
     advance = progress("Pages for the networks", len(samples))
-    return list(each(workers, advance, _sheet, base.detector, page_tasks(samples)))
+    return list(each(workers, advance, _sheet, base.detector, samples))
 
 
 def networks_for(

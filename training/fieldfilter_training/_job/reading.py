@@ -1,6 +1,6 @@
 """The stages that read the documents set aside: fitting the confidence, and rating a pool."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
@@ -13,10 +13,8 @@ from fieldfilter._errors import FieldFilterError
 from fieldfilter._evaluate.counting import counts_of
 from fieldfilter._evaluate.metrics import f_measure
 from fieldfilter._evaluate.rating import Rating, rate
-from fieldfilter._io.pages.read import BadPage
 from fieldfilter._locate.work import PageWork
 from fieldfilter._pipeline import Pipeline
-from fieldfilter._types import Page
 from fieldfilter_training._job.confidence import Example, examples_on_page, fit_confidence
 from fieldfilter_training._job.job import Job
 from fieldfilter_training._job.split import Sample, drawn
@@ -83,9 +81,12 @@ def cross_fit(
 
 
 def folds_of(samples: Sequence[Sample]) -> np.ndarray:
-    """Each sample's fold. Writers are dealt out in turn, so none is in two."""
-    hands = sorted({sample.hand for sample in samples}, key=drawn)
-    return np.array([hands.index(sample.hand) % _FOLDS for sample in samples])
+    """Each sample's fold. Writers are dealt out in turn, or else the documents of the only one."""
+    names = [sample.hand for sample in samples]
+    if len(set(names)) == 1:
+        names = [sample.digest for sample in samples]
+    order = sorted(set(names), key=drawn)
+    return np.array([order.index(name) % _FOLDS for name in names])
 
 
 def _fitted(pipeline: Pipeline, examples: Iterable[Sequence[Example]]) -> Pipeline:
@@ -98,7 +99,7 @@ def _fitted(pipeline: Pipeline, examples: Iterable[Sequence[Example]]) -> Pipeli
 def _examples(pipeline: Pipeline, sample: Sample) -> list[Example]:
     item, examples = sample.item(pipeline.rules), []
     try:
-        for page in _pages(sample):
+        for page in sample.good_pages():
             work = PageWork(pipeline.pool, page)
             placement = pipeline.placement(work)
             reader = pipeline.reader if placement else pipeline.letter_reader
@@ -106,9 +107,8 @@ def _examples(pipeline: Pipeline, sample: Sample) -> list[Example]:
             groups = [(rule,) for rule in reader.rules] if item.numbers else [reader.rules]
             for asked in (replace(reader, rules=rules) for rules in groups if rules):
                 true = [field for field in item.fields if field.name in asked.named]
-                keyed = [r.name for r in asked.rules if r.name in sample.values]
-                keyed = [name for name in keyed if asked.named[name].rule.kind != "choice"]
-                examples += examples_on_page(asked, work, placement, true, keyed, item.numbers)
+                names, numbers = sample.values, item.numbers
+                examples += examples_on_page(asked, work, placement, true, names, numbers)
     except FieldFilterError:  # rating it will say what is wrong
         return []
     return examples
@@ -121,13 +121,6 @@ def _rate(
     pipeline = by_digest.get(sample.digest, pipeline)
     item = sample.item([pipeline.reader.named[name] for name in names])
     try:
-        return rate(pipeline, pipeline.pool.ids, names, item, _pages(sample)), ""
+        return rate(pipeline, pipeline.pool.ids, names, item, sample.good_pages()), ""
     except FieldFilterError as error:
         return [], str(error)
-
-
-def _pages(sample: Sample) -> Iterator[Page]:
-    for page in sample.read():
-        if isinstance(page, BadPage):
-            raise FieldFilterError(str(page))
-        yield page

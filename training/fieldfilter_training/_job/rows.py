@@ -3,7 +3,7 @@
 import hashlib
 import io
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -15,17 +15,13 @@ import numpy as np
 from fieldfilter import _pool, _segment
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._io import pages as _pages
-from fieldfilter._io.datasets.coco import LabelledPage
 from fieldfilter._io.files import write_atomically
-from fieldfilter._io.pages.read import page_at
 from fieldfilter._pool.detector import Detector, PageFeatures
 from fieldfilter._types import Progress
 from fieldfilter_training import _labelling
 from fieldfilter_training._job.split import Sample
 from fieldfilter_training._labelling import UNKNOWN, label_components
 from fieldfilter_training._workers import Workers, each
-
-PageTask = tuple[LabelledPage, bytes]  # with its file's content: a worker may not see our disk
 
 
 @dataclass(frozen=True)
@@ -40,21 +36,13 @@ class Rows:
         return self.numbers >= 0
 
 
-def page_tasks(samples: Sequence[Sample]) -> Iterator[PageTask]:
-    return ((sample.page, sample.page.path.read_bytes()) for sample in samples)
+def page_features(detector: Detector, sample: Sample) -> PageFeatures:
+    return detector(next(sample.good_pages()))
 
 
-def page_features(detector: Detector, task: PageTask) -> PageFeatures:
-    page, content = task
-    try:
-        return detector(page_at(content, page.index))
-    except FieldFilterError as error:
-        raise FieldFilterError(f"{page.path}: {error}") from error
-
-
-def _page_rows(detector: Detector, task: PageTask) -> bytes:
-    layout, features, *_ = page_features(detector, task)
-    labels = label_components(layout, task[0].numbers)
+def _page_rows(detector: Detector, sample: Sample) -> bytes:
+    layout, features, *_ = page_features(detector, sample)
+    labels = label_components(layout, sample.numbers)
     known = labels.numbers != UNKNOWN
     buffer = io.BytesIO()
     lost = [labels.lost_digits, labels.lost_numbers]
@@ -72,7 +60,7 @@ def rows_of(
     pages = [_cached(path) for path in paths]
     missing = [index for index, page in enumerate(pages) if not page]
     if missing:
-        tasks = page_tasks([samples[index] for index in missing])
+        tasks = [samples[index] for index in missing]
         computed = each(workers, progress(stage, len(missing)), _page_rows, detector, tasks)
         for index, content in zip(missing, computed, strict=True):
             pages[index] = dict(np.load(io.BytesIO(content)))

@@ -68,6 +68,12 @@ class Sample(Struct, frozen=True, omit_defaults=True):
                     else page
                 )
 
+    def good_pages(self) -> Iterator[Page]:
+        for page in self.read():
+            if isinstance(page, BadPage):
+                raise FieldFilterError(str(page))
+            yield page
+
     def item(self, rules: Sequence[CompiledRule]) -> Item:
         """As it is rated. Each length of boxed number is a field of its own, such as `n5`."""
         names = {rule.name for rule in rules}

@@ -84,7 +84,8 @@ def read_inputs(
         except FieldFilterError as error:
             errors.append(str(error))
     samples = merged(read_history(folder), new, pool.detector.entry.trained_on)
-    if not any(s.held_out and s.values.get(name) for s in samples for name in keyed.fields):
+    rating = [s for s in samples if s.held_out and s.values.keys() >= set(keyed.fields)]
+    if not any(sample.values[name] for sample in rating for name in keyed.fields):
         raise FieldFilterError(
             f"{table}: too few documents have a value of {', '.join(keyed.fields)} to set some "
             "aside and rate what is learnt; give more, which have not trained the pool"

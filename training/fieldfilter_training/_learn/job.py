@@ -22,7 +22,7 @@ from fieldfilter._locate.forms.form import Form
 from fieldfilter._locate.forms.known import KnownForms
 from fieldfilter._pipeline import Pipeline
 from fieldfilter._pool.pool import Pool
-from fieldfilter._pool.versions import learnt_folder
+from fieldfilter._pool.versions import HISTORY, learnt_folder
 from fieldfilter._types import Progress
 from fieldfilter_training._autolabel.document import Placer
 from fieldfilter_training._job import publish
@@ -158,7 +158,7 @@ def _best_reader(
     """
     base, letters = pipeline.pool, Split(*(_letters(placements, side) for side in (False, True)))
     many_letters = min(len(letters.training), len(letters.validation)) >= _MIN_LETTERS
-    if len(inputs.samples) > len(inputs.new) and base.recognizer.entry.reads_letters:
+    if (job.settings.out / HISTORY).exists() and base.recognizer.entry.reads_letters:
         # Its confidence may have been fitted on the very documents that are to rate it.
         manifest = structs.replace(base.manifest, confidence=Pool.load().manifest.confidence)
         base = replace(base, manifest=manifest)
@@ -167,13 +167,15 @@ def _best_reader(
         # Keyed numbers are the legible ones, so they cannot show that a stricter member would do.
         members = {member.id: member for member in pool.manifest.members}
         default = members[pool.manifest.default]
-        laxer = [m.id for m in members.values() if many_letters and m.fpr > default.fpr]
+        may_choose = many_letters and inputs.max_error  # only that bound allows for the choice
+        laxer = [m.id for m in members.values() if may_choose and m.fpr > default.fpr]
         pool = pool.only([default.id, *laxer])
         return cross_fit(job, stage, replace(pipeline, pool=pool), held_out, names)
 
     def favours(new: np.ndarray, old: np.ndarray) -> bool:
         folds = folds_of(held_out)
-        return all(is_worse(old[folds != fold], new[folds != fold]) for fold in {-1, *folds})
+        kept = [folds != fold for fold in {-1, *folds}]
+        return all(rows.any() and is_worse(old[rows], new[rows]) for rows in kept)
 
     def evidence(rated: Rated) -> np.ndarray:
         return np.asarray(rated.counts() + rated.counts(MIN_CONFIDENCE))
