@@ -7,7 +7,6 @@ from random import Random
 from typing import NamedTuple
 
 import cv2
-from fieldfilter_training._synthesis.scanned import ScannedZone
 
 from fieldfilter import Character, FieldRule
 from fieldfilter._io.pages.read import as_page
@@ -22,10 +21,12 @@ from fieldfilter._read.zones import ZoneLine, read_zones, with_second_opinion
 from fieldfilter._rules.compiled import CompiledRule, compile_rule
 from fieldfilter._types import Box, Page, Zone
 from fieldfilter_training._job.confidence import Example, examples_in_zone
+from fieldfilter_training._synthesis.scanned import ScannedZone
 from made_up_numbers import COUNTRIES
 
 # Training composes far more words and struck values than forms have, so these count for less.
 _NO_VALUE_WEIGHT = 0.25
+_EMPTY_WEIGHT = 3.0  # and far fewer empty zones
 _WRONG_RULE = 0.2  # of the values get a rule at random, which they seldom fit
 _CONFIRMED, _UNCONFIRMED = 0.2, 0.08  # of the codes have a check or a list; of those, fail it
 
@@ -71,7 +72,9 @@ def zone_examples(random: Random, zone: ReadZone) -> Iterator[Example]:
     rule = random.choice(fitting if fitting and random.random() > _WRONG_RULE else rules)
     keys = {true_key(text, rule)} if re.search(rf"[\w{STRUCK}…]", text) else set()
     for example in examples_in_zone(line, rule, keys, zero_is_empty=False):
-        yield example._replace(weight=weight * (_NO_VALUE_WEIGHT if keys == {None} else 1))
+        yield example._replace(
+            weight=weight * (_NO_VALUE_WEIGHT if keys == {None} else 1 if keys else _EMPTY_WEIGHT)
+        )
 
 
 def true_key(text: str, rule: CompiledRule) -> str | None:

@@ -9,7 +9,7 @@ from fieldfilter._pool.recognizer import WORD
 from fieldfilter._pool.zone_reader import FILLED, STRUCK
 from fieldfilter._read.lattice import absence, best_path, digit_strings
 from fieldfilter._read.lines import SECOND_OPINION
-from fieldfilter._read.search import search
+from fieldfilter._read.search import Span, search
 from fieldfilter._read.zones import ZONE_READER, ZoneLine
 from fieldfilter._rules.compiled import CompiledRule
 from fieldfilter._types import Field, Objection, ZoneReading
@@ -29,10 +29,12 @@ def zone_evidence(line: ZoneLine, rule: CompiledRule) -> tuple[list[Candidate], 
     if not line.writing:
         return [], [empty]
 
-    spans = {
-        name: search(lattice, rule.format, rule.gaps, in_zone=True)
-        for name, lattice in line.lattices.items()
-    }
+    spans: dict[str, list[Span]] = {}
+    rows: dict[str, dict[str, float]] = {}
+    for name, lattice in line.lattices.items():
+        same = next((other for other in spans if line.lattices[other] == lattice), None)
+        spans[name] = spans[same] if same else search(lattice, rule.format, rule.gaps, in_zone=True)
+        rows[name] = rows[same] if same else digit_strings(lattice)
     by_key: dict[str, Candidate] = {}
     for span, name in likeliest_first(spans):
         key = rule.format.key(span.match.value)
@@ -40,7 +42,6 @@ def zone_evidence(line: ZoneLine, rule: CompiledRule) -> tuple[list[Candidate], 
     candidates = sorted(by_key.values(), key=lambda c: -c.probability)[:MAX_CANDIDATES]
 
     evidence = [value_features(rule, c) | {"digits": length(c)} for c in candidates]
-    rows = {name: digit_strings(lattice) for name, lattice in line.lattices.items()}
     shared = {"bias": 1.0, "struck": _presence(line, STRUCK), "cut_out": not line.zone.on_form}
     for name in line.lattices:
         fit = sum(span.probability for span in spans[name])
@@ -60,8 +61,8 @@ def zone_evidence(line: ZoneLine, rule: CompiledRule) -> tuple[list[Candidate], 
         shared["second_opinion_taken"] = 1.0
     for candidate, features in zip(candidates, evidence, strict=True):
         features |= shared | {"best_reading": log(max(candidate.by_pass.values()))}
-    nothing = [found.get("", 0.0) for name, found in rows.items() if name != ZONE_READER]
-    return candidates, [*evidence, empty | {"empty_of_digits": log(min(nothing))}]
+    empty |= {f"empty_{name}": log(found.get("", 0.0)) for name, found in rows.items()}
+    return candidates, [*evidence, empty]
 
 
 def rate_zone(line: ZoneLine, rule: CompiledRule, model: ConfidenceModel) -> tuple[Ranked, float]:

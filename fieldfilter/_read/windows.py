@@ -30,7 +30,7 @@ _MAX_COLUMNS = 4000
 _MIN_HEIGHT, _MAX_SLOPE = 8, 0.12  # of writing, in a window
 # In heights of the writing.
 _HALF_CHARACTER = 0.45
-_PAD = 1.4  # the recognizer does best with some paper, or comb, at both ends
+_PAD = 2.4  # room for a character that the zone reader missed, and some paper
 _PEN_LEVEL = 1.1 * INK_LEVEL  # of its darkest strokes
 _NO_COMPONENTS = Components.of(np.zeros((1, 1), np.uint8))
 
@@ -49,8 +49,9 @@ class Writing(NamedTuple):
 
     layout: Layout  # of a level view of it
     band: Band  # in that view, with some paper at both ends
-    span: tuple[float, float]  # the columns there within which it is the zone's own
+    span: tuple[float, float]  # its columns there, and those beside it that are inside the zone
     box: Box  # on the page
+    rows: tuple[float, float]  # its middle and its height, in the window
 
 
 def view_of(page: Page, zone: Zone, placement: Placement | None = None) -> View:
@@ -101,13 +102,19 @@ def writing_in(view: View, frames: ZoneFrames, weights: np.ndarray) -> Writing:
         tint = measure_tint(chroma, darkness._replace(gain=darkness.gain * gain))
     layout = Layout(Page(grey), 0, Polarity(), image, USUAL_HEIGHT, 0, *_NO_COMPONENTS, tint)
 
-    span = columns[0] - 2 * half, columns[-1] + 2 * half
     ink = corners_of(
         columns[0] - half, USUAL_HEIGHT - 2, np.ptp(columns) + 2 * half, USUAL_HEIGHT + 4
     )
     corners = (mapped(ink, to_page) + 0.5).clip(0, (view.page.width, view.page.height))
     box = enclose((*corner, 0, 0) for corner in corners)
-    return Writing(layout, Band(0, shape[0], USUAL_HEIGHT, USUAL_HEIGHT), span, box)
+    inset = 0.2 * ZONE_HEIGHT  # or the frame would be read as a 1
+    start, end = (np.array([view.window.left + inset, view.window.right - inset]) - left) / step
+    span = (
+        min(max(start, 2 * half), columns[0] - 2 * half),
+        max(min(end, shape[0] - 2 * half), columns[-1] + 2 * half),
+    )
+    band = Band(0, shape[0], USUAL_HEIGHT, USUAL_HEIGHT)
+    return Writing(layout, band, span, box, (middle, size))
 
 
 def _cut(

@@ -11,24 +11,26 @@ from fieldfilter._locate.forms.features import corners_of, mapped
 from fieldfilter._locate.forms.placement import Placement
 from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.recognizer import WORD
-from fieldfilter._pool.zone_reader import STRUCK, ZoneFrames
-from fieldfilter._read.lattice import Lattice, absence, from_probabilities
+from fieldfilter._pool.zone_reader import HEIGHT, STRUCK, ZONE_HEIGHT, Window, ZoneFrames
+from fieldfilter._read.lattice import Lattice, absence, digit_strings, from_probabilities
 from fieldfilter._read.lines import SECOND_OPINION, second_opinion
 from fieldfilter._read.windows import View, Writing, view_of, writing_in
 from fieldfilter._types import Box, Page, Zone, overlap
 
-ZONE_READER, RECOGNIZER = "zone_reader", "recognizer"
+ZONE_READER, CLOSE_UP, RECOGNIZER = "zone_reader", "close_up", "recognizer"  # the passes
 _NO_WRITING = set(" .,:-=/'$€£¤")  # alone in a zone, these say nothing
 _SURELY_EMPTY = 0.98  # from here up, a second reading would be of nothing
 _TALL_ZONE = 1 / 12  # of the form's mean side: its writing may be far smaller than it is
 _SURE_STRAY = 0.9
+_SURE_DIGITS = 0.97  # by both readers; any less, and the zone reader reads it again
+_CLOSE_UP_HEIGHT = 23  # pixels of the writing in its window
 
 
 class ZoneLine(NamedTuple):
     """A zone as it was read."""
 
     zone: Zone
-    lattices: Mapping[str, Lattice]  # by the reader that gave each
+    lattices: Mapping[str, Lattice]  # by the pass that gave each
     empty: float  # the zone reader's probability that nothing is written
     handwritten: bool
     view: View
@@ -46,12 +48,16 @@ def read_zones(
 ) -> list[ZoneLine]:
     """One line for each of `zones`, which lie on the form of `placement`, or are the whole page."""
     start = time.perf_counter()
-    views = [[view_of(page, part, placement) for part in _parts(zone, placement)] for zone in zones]
-    frames = iter(pool.zone_reader([view.window for parts in views for view in parts]))
+    views = [
+        [(part, view_of(page, part, placement)) for part in _parts(zone, placement)]
+        for zone in zones
+    ]
+    frames = iter(pool.zone_reader([view.window for parts in views for _, view in parts]))
     lines = []
     for zone, parts in zip(zones, views, strict=True):
-        read = [(view, next(frames)) for view in parts]
-        lines.append(_line(pool, zone, *max(read, key=lambda pair: _legibility(pair[1]))))
+        read = [(part, view, next(frames)) for part, view in parts]
+        clearest = max(read, key=lambda found: _legibility(found[2]))
+        lines.append(_line(pool, *clearest, placement)._replace(zone=zone))
     seconds = (time.perf_counter() - start) / max(len(lines), 1)
     return [line._replace(seconds=seconds) for line in lines]
 
@@ -59,7 +65,7 @@ def read_zones(
 def with_second_opinion(line: ZoneLine) -> ZoneLine:
     if not line.writing:
         return line
-    layout, band, (left, right), _ = line.writing
+    layout, band, (left, right), *_ = line.writing
     lattice = second_opinion(layout, band._replace(left=left, right=right))
     return line._replace(lattices={**line.lattices, SECOND_OPINION: lattice})
 
@@ -86,7 +92,9 @@ def stray_digits(pool: Pool, page: Page, zone: Zone, placement: Placement) -> Bo
     return None
 
 
-def _line(pool: Pool, zone: Zone, view: View, frames: ZoneFrames) -> ZoneLine:
+def _line(
+    pool: Pool, zone: Zone, view: View, frames: ZoneFrames, placement: Placement | None
+) -> ZoneLine:
     alphabet = pool.zone_reader.alphabet
     lattice = from_probabilities(frames.columns, frames.probabilities, alphabet)
     empty = absence(lattice, lambda text: bool(zone.option) or text not in _NO_WRITING)
@@ -101,8 +109,23 @@ def _line(pool: Pool, zone: Zone, view: View, frames: ZoneFrames) -> ZoneLine:
     again = from_probabilities(
         columns[inside], probabilities[inside], pool.recognizer.entry.alphabet
     )
-    lattices = {ZONE_READER: lattice, RECOGNIZER: again}
+    lattices = {ZONE_READER: lattice, CLOSE_UP: lattice, RECOGNIZER: again}
+    first, second = digit_strings(lattice), digit_strings(again)
+    if max(min(p, second.get(digits, 0)) for digits, p in first.items()) < _SURE_DIGITS:
+        (close,) = pool.zone_reader([_close_up(zone, view, writing, placement)])
+        lattices[CLOSE_UP] = from_probabilities(close.columns, close.probabilities, alphabet)
     return ZoneLine(zone, lattices, empty, bool(written @ frames.handwritten >= 0), view, writing)
+
+
+def _close_up(zone: Zone, view: View, writing: Writing, placement: Placement | None) -> Window:
+    """The window again, moved and scaled towards the writing, so that it errs in its own way."""
+    middle, size = writing.rows
+    zoom = float(np.clip(size / _CLOSE_UP_HEIGHT, 0.62, 1.2))
+    zoom = zoom if abs(zoom - 1) > 0.1 else 0.88
+    x, y, width, height = on_form = zone.on_form or Box(0, 0, view.page.width, view.page.height)
+    shift = np.clip((middle - HEIGHT / 2) / ZONE_HEIGHT, -abs(1 - zoom) / 2, abs(1 - zoom) / 2)
+    box = Box(x, round(y + height * (shift + (1 - zoom) / 2)), width, max(round(height * zoom), 1))
+    return view_of(view.page, _moved(zone._replace(on_form=on_form), box), placement).window
 
 
 def _legibility(frames: ZoneFrames) -> float:

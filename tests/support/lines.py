@@ -13,7 +13,7 @@ from fieldfilter._pool.recognizer import Band
 from fieldfilter._read.lattice import absence, from_characters
 from fieldfilter._read.lines import FIRST, SECOND_VIEW, TextLine
 from fieldfilter._read.windows import Writing
-from fieldfilter._read.zones import RECOGNIZER, ZONE_READER, ZoneLine
+from fieldfilter._read.zones import CLOSE_UP, RECOGNIZER, ZONE_READER, ZoneLine
 from fieldfilter._rules.compiled import parse_fields
 from fieldfilter._types import Box, Zone
 
@@ -45,10 +45,11 @@ def line_of(*views, pen=True):
 def zone_read(fields, *views, pen=True):
     """The zone of the first of `fields`. With one view, both readers give it."""
     rule, box = parse_fields(fields)[0], Box(0, 0, 400, 40)
-    lattices = {ZONE_READER: lattice(views[0]), RECOGNIZER: lattice(views[-1])}
+    lattices = dict.fromkeys([ZONE_READER, CLOSE_UP], lattice(views[0]))
+    lattices[RECOGNIZER] = lattice(views[-1])
     zone = Zone(rule.name, np.zeros((4, 2)), on_form=box)
     empty = absence(lattices[ZONE_READER], str.isalnum)
-    line = ZoneLine(zone, lattices, empty, pen, None, Writing(None, None, None, box))
+    line = ZoneLine(zone, lattices, empty, pen, None, Writing(None, None, None, box, None))
     return zone_reading(line, rule, *rate_zone(line, rule, shipped_confidence()))
 
 
