@@ -15,7 +15,7 @@ from fieldfilter_training._synthesis.runs import Run, Style
 from fieldfilter_training._synthesis.writing import LineSynthesizer
 
 _NONES = "NIL", "NIL", "NIL", "NILL", "N/A", "N/A", "Nil", "Nil", "nil", "n/a"
-_KINDS = {"count": 27, "sum": 20, "format": 27, "line": 9, "word": 7, "none": 10}
+_KINDS = {"count": 23, "sum": 27, "format": 24, "line": 9, "word": 7, "none": 10}
 _GUARDED, _STRUCK = 0.13, 0.08
 
 
@@ -87,10 +87,12 @@ def _guarded(random: Random, run: Run, longest: float) -> Run:
 def box_mark(random: Random, reach: float) -> tuple[str, list[np.ndarray]]:
     """How it is spelled, and the pen's paths in a box from -1 to 1. A cross ends at `reach`."""
     kind = random.choices(["cross", "tick", "stroke", "ring", "fill"], [10, 6, 1.2, 1.5, 4])[0]
+    angle = random.gauss(0, 0.35 if kind == "cross" else 0.1)
+    turn = np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
 
     def line(*ends: tuple[float, float]) -> np.ndarray:
         start, end = ((x + random.gauss(0, 0.18), y + random.gauss(0, 0.18)) for x, y in ends)
-        return reach * stroke(start, end, random.gauss(0, 0.3))
+        return np.asarray(reach * stroke(start, end, random.gauss(0, 0.35)) @ turn)
 
     cross = [line((-1, 1), (1, -1)), line((-1, -1), (1, 1))][:: random.choice([1, -1])]
     if kind == "fill":

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from fieldfilter._segment.paper import INK_LEVEL
-from fieldfilter_training._synthesis import clutter, frames
+from fieldfilter_training._synthesis import clutter, corrections, frames
 from fieldfilter_training._synthesis.augmentation import noise
 from fieldfilter_training._synthesis.canvas import MARK, PEN, Canvas, draw_run, nib
 from fieldfilter_training._synthesis.runs import Run, Style
@@ -18,6 +18,7 @@ from fieldfilter_training._synthesis.writing import LineSynthesizer
 _BOXED, _ON_A_FRAME, _MARKED, _LABELLED = 0.17, 0.12, 0.12, 0.15  # shares of lines with a number
 _REALLY_WRITTEN, _REALLY_PRINTED = 0.06, 0.25
 _ALONE = 0.3  # a number in a field of its own, with no words on its line
+_STRUCK_IN_BOXES = 0.07
 _ATTEMPTS = 4
 
 
@@ -47,6 +48,8 @@ def compose(
             first = synthesizer.real_number(random, style) if real else None
             write = synthesizer.boxed_number if kind > 1 - _BOXED else synthesizer.number
             first = first or write(random, style, length)
+            if first.cells and random.random() < _STRUCK_IN_BOXES:
+                corrections.strike_out(random, first)
             if first.end <= length:
                 run = first
                 break

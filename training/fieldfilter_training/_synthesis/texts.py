@@ -88,9 +88,9 @@ def amount_format(random: Random) -> str:
     group, point = random.choices(_GROUPINGS, _GROUPING_WEIGHTS)[0]
     in_lakhs = group == "," and random.random() < 0.4
     whole = re.sub(r"(?<=.)(?=(..)*...$)" if in_lakhs else r"(?<=.)(?=(...)+$)", group, whole)
-    cents = point + random.choice(["nn"] * 3 + ["00", "n0", "n"]) if random.random() < 0.35 else ""
-    if cents and random.random() < 0.35:
-        cents = random.choice([RAISED + "nn"] * 4 + [RAISED + "00", " nn/100", "-nn", "=nn"])
+    cents = point + random.choice(["nn"] * 3 + ["00", "n0", "n"]) if random.random() < 0.45 else ""
+    if cents and random.random() < 0.5:
+        cents = random.choice([RAISED + "nn"] * 7 + [RAISED + "00", " nn/100", "-nn", "=nn"])
     elif cents and random.random() < 0.07:
         whole = random.choice(["", "", "0"])
     if random.random() < 0.22:

@@ -158,11 +158,12 @@ def _tick_box(scene: Scene) -> None:
     across = max(2.6 * half[0], scene.zone[1] - scene.zone[0]) * random.uniform(1, 2.5)
     down = max(2.4 * radius, 0.85 * ZONE) * random.uniform(1, 1.8)
     outline, pen = frames.cell_outline(random) * half, random.randint(2, min(round(radius / 3), 7))
+    bold = random.choice([0, 0, 1, 2])
     lettered, scene.style = random.random() < 0.15, scene.style._replace(printed=False)
     for column in (0, -1, 1)[: random.choice([1, 3])]:
         for row in (0, -1, 1)[: random.choice([1, 3, 3])]:
             at = np.array([centre + column * across, scene.middle + row * down])
-            clutter.path(scene.form.layer(FRAME), outline + at, scene.weight + (pen > 5))
+            clutter.path(scene.form.layer(FRAME), outline + at, scene.weight + bold)
             if lettered:
                 scene.synthesizer.spell(random, name := Run(scene.font), random.choice("ABCD0125"))
                 scene.draw(
@@ -170,7 +171,7 @@ def _tick_box(scene: Scene) -> None:
                 )
             if random.random() < (0.4 if row or column else 0.55):
                 text, paths = box_mark(random, random.uniform(0.6, 1 + 0.3 * ZONE / radius))
-                at += [radius * random.gauss(0, 0.2) for _ in "xy"]
+                at += [radius * random.gauss(0, 0.3) for _ in "xy"]
                 for points in paths:
                     clutter.path(scene.page.layer(PEN), points * half + at, pen)
                 scene.text = scene.text if row or column else text
