@@ -220,3 +220,24 @@ def test_scanned_zones_depend_on_their_seed_alone(training_data):
         assert zone.page.shape[::2] == (128, 3)
         assert zone.box[1::2] == (24, 80)
     assert {zone.blank is None for zone in first} == {True, False}
+
+
+def test_the_shipped_readers_read_their_joint_batches_only_with_the_right_labels(
+    training_data, monkeypatch
+):
+    torch = pytest.importorskip("torch")
+    from fieldfilter_training._networks import readers, specs
+
+    monkeypatch.setattr(readers.os, "cpu_count", lambda: 1)
+    pool, data = Pool.load(), specs.TrainingData(*training_data)
+    both = (
+        specs.zone_reader_spec(data, pool.zone_reader),
+        specs.recognizer_spec(data, pool.recognizer),
+    )
+    networks = torch.nn.ModuleList(spec.network for spec in both).eval()
+    with readers.feeding(*training_data[:2], 2560, 0) as batches, torch.no_grad():
+        batch = batches(1)
+        right = readers.readers_loss(networks, batch)
+        for images in ("windows", "strips"):
+            shuffled = batch._replace(**{images: getattr(batch, images).roll(1, 0)})
+            assert readers.readers_loss(networks, shuffled) > 2 * right

@@ -159,9 +159,7 @@ def scanned(layers: Tensor, geometry: Tensor, zoom: int = 1) -> tuple[Tensor, Te
 
     # The form's image may be a filled copy, and even this very sheet.
     same = draws.moved(pen, *(smooth(2, 14) * 2 * some(0.6)).split(1, 1))
-    filled = (
-        torch.lerp(pen.roll(1, 0), same, some(0.4) * (1 - typed)) * some(0.5) * uniform(0.3, 1)
-    )
+    filled = torch.lerp(pen.roll(1, 0), same, some(0.4) * (1 - typed)) * some(0.5) * uniform(0.3, 1)
     error = torch.exp(0.7 * normal()).clamp(max=4) * 0.55  # of the registration
     drift = error * (0.5 * smooth(2, 40) + normal(2, 1, 1))
     blank = torch.cat([filled, form * torch.exp(0.3 * normal(4, 1, 1))], 1)
