@@ -3,7 +3,7 @@
     python training/shipped_pool.py DATA WORK [--start POOL] [--filters]
 
 DATA holds the corpora of models/README.md, which also lists the fonts. WORK keeps the checkpoints:
-run the command again to resume. It needs the `network` extra, and in practice a GPU.
+run the command again to resume. It needs the `network` extra, and is sized for a GPU.
 Then run shipped_confidence.py, since the pool's confidence was fitted to its old readers.
 """
 

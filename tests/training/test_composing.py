@@ -214,7 +214,7 @@ def test_scanned_zones_depend_on_their_seed_alone(training_data):
     pytest.importorskip("torch")
     from fieldfilter_training._synthesis.scanned import scanned_zones
 
-    first, again = (list(islice(scanned_zones(training_data[1], 3), 8)) for _ in range(2))
+    first, again = (list(islice(scanned_zones(training_data[1], 3), 16)) for _ in range(2))
     for zone, same in zip(first, again, strict=True):
         assert np.array_equal(zone.page, same.page)
         assert zone.page.shape[::2] == (128, 3)

@@ -13,7 +13,6 @@ from queue import Queue
 from random import Random
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -49,7 +48,6 @@ class _Composer(IterableDataset[Chunk]):
         self._synthesizer, self._size, self._seed = synthesizer, size, seed
 
     def __iter__(self) -> Iterator[Chunk]:
-        cv2.setNumThreads(1)
         worker = get_worker_info()
         assert worker
         os.nice(5)
@@ -73,7 +71,10 @@ class _Composer(IterableDataset[Chunk]):
 def feeding(
     sheets: Sequence[Sheet], synthesizer: LineSynthesizer, columns: int, seed: int
 ) -> Iterator[Callable[[int], Batch]]:
-    """Give each step's batch, of about `columns` columns of zones and as many of strips."""
+    """Give each step's batch, of about `columns` columns of zones and as many of strips.
+
+    Hold OpenCV to one thread first: a forked worker that does so itself waits for ever.
+    """
     on_gpu, chunks = torch.cuda.is_available(), Queue[Chunk | Exception](4)
     loader = DataLoader(
         _Composer(sheets, synthesizer, max(columns // 100, 16), seed), None, pin_memory=on_gpu,
@@ -128,7 +129,7 @@ class _Stores:
         size = geometry[:, zones.Geometry._fields.index("size")]
         bands, band_labels = _bands(windows, geometry, middle, labels, strip_width)
         return Batch(
-            torch.cat([windows, scanned.as_windows(lines[: len(windows) // 4], width)]), labels,
+            torch.cat([windows, scanned.as_windows(lines[: len(windows) // 4 + 1], width)]), labels,
             torch.stack([middle, size[:, None].expand_as(middle)], 1),
             torch.cat([lines, bands]),
             Labels(*map(torch.cat, zip(line_labels, band_labels, strict=True))),
