@@ -24,7 +24,7 @@ log = logging.getLogger("fieldfilter.training")
 _MAX_PAGES = 800  # all are held in memory, at about 4 MB each
 # Steps for each page or zone, and their least and most.
 _STEPS = {"tune": (6, 100, 3_000), "new": (100, 300, 22_000)}
-_STRIP_STEPS, _WINDOW_STEPS = (4, 120, 900), (2, 60, 240)
+_STRIP_STEPS, _WINDOW_STEPS = (4, 120, 600), (2, 60, 200)
 
 
 class Networks(NamedTuple):

@@ -12,7 +12,6 @@ from msgspec import structs
 
 from fieldfilter._config.policy import Policy
 from fieldfilter._documents.types import DocumentSettings, DocumentType
-from fieldfilter._documents.verdict import MIN_CONFIDENCE
 from fieldfilter._errors import FieldFilterError
 from fieldfilter._evaluate.choosing import check_grounds, select
 from fieldfilter._evaluate.metrics import is_worse
@@ -41,6 +40,7 @@ from fieldfilter_training._networks.examples import KeyedZone
 _MAX_TO_TEACH, _MAX_TO_RATE, _MAX_TO_TRY_A_FORM = 3000, 1000, 16  # documents
 _MIN_LETTERS, _MAX_LETTERS = 15, 300  # pages on each side of the split, for new members
 _MAX_ZONES = 3000  # that tune; all are held in memory
+_LEVELS = 0.5, 0.9, 0.99  # a few documents have few errors, but show how sure the readings are
 _LETTER = DocumentType("letter")
 _MIN_PLACED = 0.25  # of a table's values; with fewer, it is not about these scans
 
@@ -178,7 +178,7 @@ def _best_reader(
         return all(rows.any() and is_worse(old[rows], new[rows]) for rows in kept)
 
     def evidence(rated: Rated) -> np.ndarray:
-        return np.asarray(rated.counts() + rated.counts(MIN_CONFIDENCE))
+        return np.asarray(np.sum([rated.counts(level) for level in _LEVELS], axis=0))
 
     untuned = rated("Rating", base)
     faultless = evidence(untuned)[:, [2, 2, 2]]
