@@ -126,7 +126,7 @@ def learn(work, name):
     cpu, learnt = cpu_minutes() - start, parse_config(config, config.read_bytes())
     pool, shipped = Pool.load(learnt.pool), Pool.load()
     is_tuned = pool.models != shipped.models
-    untuned = "--config", config, "--pool", shipped.path, "--member", shipped.manifest.default
+    untuned = "--config", config, "--pool", shipped.path
     row(
         name,
         sum(len(form.zones) for form in learnt.forms),
