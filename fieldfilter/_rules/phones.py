@@ -62,7 +62,9 @@ class TenDigits(RegularFormat):
         before = match[0][: match.start("ten")]
         if "1" in before and "+" not in before and (before == "1" or len(groups[0]) != 3):
             return None  # eleven digits, and nothing to say that the first is a prefix
-        return Match("".join(groups), unusual=not _usual_groups(groups))
+        is_usual = _usual_groups(groups)
+        is_marked = any(mark in match["ten"] for mark in ")-.")
+        return Match("".join(groups), vouched=is_usual and is_marked, unusual=not is_usual)
 
     def value_of(self, text: str) -> str | None:
         keyed = _keyed_digits(text)
