@@ -63,7 +63,8 @@ class TenDigits(RegularFormat):
         if "1" in before and "+" not in before and (before == "1" or len(groups[0]) != 3):
             return None  # eleven digits, and nothing to say that the first is a prefix
         is_usual = _usual_groups(groups)
-        is_marked = any(mark in match["ten"] for mark in ")-.")
+        marks = sum(map(match["ten"].count, ")-."))
+        is_marked = marks >= (1 if len(groups) <= 3 else len(groups) - 1)
         return Match("".join(groups), vouched=is_usual and is_marked, unusual=not is_usual)
 
     def value_of(self, text: str) -> str | None:

@@ -47,7 +47,7 @@ _NEVER_ISSUED = {
 
 class _PostalFormat(Format):
     kind, joiners = "postcode", "-./"
-    zone_gaps, before, after = DASHES + ".", WORDY_MARGIN, WORDY_MARGIN
+    zone_gaps, before, after = DASHES, WORDY_MARGIN, WORDY_MARGIN
 
     def in_context(self, match: Match, context: Context) -> Match | None:
         # A zone has no rivals to claim the number of a post-office box.

@@ -105,6 +105,6 @@ def test_one_stray_digit_does_not_make_the_default_far_laxer_than_was_asked():
     lax = FrontMember(scaler, svm, 0.02 - strict.decision_function(X[1:2])[0], 0, 0)
     numbers = np.where(y, np.arange(len(y)), -1)
     rows = Rows(np.float32(X), numbers, 0 * y, np.zeros((1, 2), int))
-    exported = export_front("nsga2", [strict, lax], rows, None, 0.97, least_fpr=0.1)
+    exported = export_front("nsga2", [strict, lax], rows, None, 0.97, min_fpr=0.1)
     assert exported[-1].member.fpr > 0.5
     assert 0.1 <= default_member(exported, y.sum(), 0.1).fpr < 0.13
