@@ -276,7 +276,7 @@ def test_enough_letters_give_new_members(learn, tmp_path, monkeypatch):
     monkeypatch.setattr(job, "_MIN_LETTERS", 1)
     monkeypatch.setattr(job, "is_worse", lambda *_: True)  # as if the evidence favoured it
     rows = (SAMPLES / "keyed.csv").read_text().splitlines(keepends=True)
-    (tmp_path / "keyed.csv").write_text("".join(rows[:4]))
+    (tmp_path / "keyed.csv").write_text("".join(rows))
     status, output, errors = learn(SAMPLES, truth=tmp_path / "keyed.csv")
     assert (status, "Found no form" in output) == (0, True), errors
     config = config_in(tmp_path)
