@@ -102,7 +102,7 @@ def _line(
         return ZoneLine(zone, {ZONE_READER: lattice}, empty, True, view, None)
     # A correction is read again without what it corrects.
     weights = [0.1 if text == STRUCK else text.isalnum() or text == WORD for text in alphabet]
-    written = frames.probabilities @ np.float32(weights)
+    written = frames.probabilities @ np.array(weights, np.float32)
     writing = writing_in(view, frames, written)
     columns, probabilities, _ = pool.recognizer(writing.layout, writing.band)
     inside = slice(*np.searchsorted(columns, writing.span))

@@ -67,8 +67,8 @@ def examples_on_page(
     for line in reader.lines_of_zones(work, zones, placement)[1]:
         rule = reader.named[line.zone.field]
         keys = {rule.normalise(field.value) for field in true if field.name == rule.name}
-        rated = line if line.zone.option else reader.rate_zone(work.pool, line, rule)[0]
-        examples += examples_in_zone(rated, rule, keys)
+        read = line if line.zone.option else reader.rate_zone(work.pool, line, rule)[0]
+        examples += examples_in_zone(read, rule, keys)
     return examples
 
 
