@@ -120,3 +120,17 @@ def test_the_shipped_filter_on_real_handwriting_from_another_corpus():
 )
 def test_the_fields_of_real_letters_and_forms(kind, folder, field):
     assert scored(kind, folder, "extract", "--field", field)["f1"] >= 0.9
+
+
+@needs_real_pages
+@pytest.mark.parametrize(
+    ("kind", "folder", "options"),
+    [
+        ("counts", "polls/val", ["--config", SHARED / "data/polls/sums.toml"]),
+        ("keyed", "cells/val", ["--field", r"number=\d+([., ]\d+)*"]),
+    ],
+)
+def test_what_is_accepted_by_default_on_real_pages_is_right(kind, folder, options):
+    figures = scored(kind, folder, "extract", *options, "--jobs", 1)
+    assert figures["accepted_precision"] >= 0.98
+    assert figures["accepted_recall"] >= 0.7
