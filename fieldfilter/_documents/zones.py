@@ -49,7 +49,8 @@ def zone_outcome(reading: ZoneReading, page: PageRecord) -> tuple[Field | None, 
         alternatives = {rival.value: rival.confidence for rival in rivals[:_MAX_ALTERNATIVES]}
         field = replace(offered[0], alternatives=alternatives, page=page.index, form=page.form)
         return field if zone.fits else refused(field, Objection(Code.PRINT_DIFFERS)), doubts
-    if not offered and reading.empty < LIKELY and zone.option is None:
+    fits_none = 1 - reading.empty - sum(candidate.confidence for candidate in offered)
+    if fits_none > reading.empty and zone.option is None:
         return None, [*doubts, doubt(Code.FITS_NO_VALUE, *filter(None, [reading.text.strip()]))]
     unsure = doubt(Code.DOUBTFUL_EMPTY, *(candidate.value for candidate in offered[:1]))
     return None, [*doubts, unsure._replace(confidence=reading.empty)]
