@@ -192,7 +192,7 @@ class ZoneReading(NamedTuple):
     empty: float  # the probability that nothing is written
     text: str = ""  # the likeliest reading, under no rule
     struck: float = 0.0  # the probability that all is struck out, or that a box is blacked out
-    stray: Box | None = None  # digits just outside an empty or struck zone, and in no other
+    stray: Box | None = None  # digits just outside the zone, and in no other
 
 
 class Doubt(NamedTuple):

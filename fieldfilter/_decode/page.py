@@ -23,6 +23,7 @@ from fieldfilter._read.strips import NumberStrip, number_strips
 from fieldfilter._read.zones import (
     ZONE_READER,
     ZoneLine,
+    overrun,
     read_zones,
     stray_digits,
     with_second_opinion,
@@ -58,7 +59,9 @@ class PageReader:
                 reading = zone_reading(line, rule, *self.rate_zone(pool, line, rule)[1:])
                 if max(line.empty, reading.struck) > LIKELY:
                     stray = stray_digits(pool, work.page, line.zone, placement)
-                    reading = reading._replace(stray=stray)
+                else:
+                    stray = overrun(pool, line, placement)
+                reading = reading._replace(stray=stray)
             readings.append(on_page(reading, work.page.index, placement.form))
         return replace(
             _zones_read(regions, lines),

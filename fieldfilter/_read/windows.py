@@ -109,6 +109,9 @@ def writing_in(view: View, frames: ZoneFrames, weights: np.ndarray) -> Writing:
     box = enclose((*corner, 0, 0) for corner in corners)
     inset = 0.2 * ZONE_HEIGHT  # or the frame would be read as a 1
     start, end = (np.array([view.window.left + inset, view.window.right - inset]) - left) / step
+    if view.window.blank is not None:  # writing that crosses the zone's end may go on beyond it
+        start = -np.inf if columns[0] - half / 2 < start - inset / step else start
+        end = np.inf if columns[-1] + half / 2 > end + inset / step else end
     span = (
         min(max(start, 2 * half), columns[0] - 2 * half),
         max(min(end, shape[0] - 2 * half), columns[-1] + 2 * half),

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -12,7 +13,7 @@ from fieldfilter._locate.forms.placement import Placement
 from fieldfilter._pool.pool import Pool
 from fieldfilter._pool.recognizer import WORD
 from fieldfilter._pool.zone_reader import HEIGHT, STRUCK, ZONE_HEIGHT, Window, ZoneFrames
-from fieldfilter._read.lattice import Lattice, absence, digit_strings, from_probabilities
+from fieldfilter._read.lattice import Lattice, absence, best_path, digit_strings, from_probabilities
 from fieldfilter._read.lines import SECOND_OPINION, second_opinion
 from fieldfilter._read.windows import View, Writing, view_of, writing_in
 from fieldfilter._types import Box, Page, Zone, overlap
@@ -22,6 +23,8 @@ _NO_WRITING = set(" .,:-=/'$€£¤")  # alone in a zone, these say nothing
 _SURELY_EMPTY = 0.98  # from here up, a second reading would be of nothing
 _TALL_ZONE = 1 / 12  # of the form's mean side: its writing may be far smaller than it is
 _SURE_STRAY = 0.9
+_NEAR_THE_END = 2.0  # in heights of the writing: a digit on the frame is missed too
+_OVERRUN = 1.5  # in heights of the zone
 _SURE_DIGITS = 0.97  # by both readers; any less, and the zone reader reads it again
 _CLOSE_UP_HEIGHT = 23  # pixels of the writing in its window
 
@@ -73,13 +76,7 @@ def with_second_opinion(line: ZoneLine) -> ZoneLine:
 def stray_digits(pool: Pool, page: Page, zone: Zone, placement: Placement) -> Box | None:
     """Round digits that the form lacks, which stand just outside `zone`, and in no other."""
     x, y, width, height = _on_form(zone)
-    taken = [_on_form(other) for other in placement.zones if other is not zone]
-
-    def is_free(box: Box) -> bool:
-        inset = height / 4
-        core = box.x + inset, box.y + inset, box.width - 2 * inset, box.height - 2 * inset
-        return not any(overlap(core, other) for other in taken)
-
+    is_free = partial(_is_free, zone, placement)
     shift = round(0.9 * height)
     boxes = [Box(x, y + down, width, height) for down in (shift, -shift)]
     if all(map(is_free, boxes)):  # or it is a table's cell, and the next column is other data
@@ -90,6 +87,39 @@ def stray_digits(pool: Pool, page: Page, zone: Zone, placement: Placement) -> Bo
         if digits.max() > _SURE_STRAY:
             return writing_in(view, frames, digits).box
     return None
+
+
+def overrun(pool: Pool, line: ZoneLine, placement: Placement) -> Box | None:
+    """Round writing that reaches an end of its zone, if it goes on there with more digits."""
+    window, lattice = line.view.window, line.lattices[ZONE_READER]
+    text, columns = best_path(lattice)
+    if not line.writing or not text:
+        return None
+    (x, y, width, height), near = _on_form(line.zone), _NEAR_THE_END * line.writing.rows[1]
+    reach = round(_OVERRUN * height)
+    before = columns[0] - near < window.left
+    after = columns[-1] + near > window.right
+    before &= _is_free(line.zone, placement, Box(x - reach, y, reach, height))
+    after &= _is_free(line.zone, placement, Box(x + width, y, reach, height))
+    if not before and not after:
+        return None
+    wider = Box(x - before * reach, y, width + (before + after) * reach, height)
+    view = view_of(line.view.page, _moved(line.zone, wider), placement)
+    (frames,) = pool.zone_reader([view.window])
+    longer = from_probabilities(frames.columns, frames.probabilities, pool.zone_reader.alphabet)
+    known = max(
+        sum(map(str.isdigit, best_path(read)[0])) for read in (lattice, line.lattices[CLOSE_UP])
+    )
+    if sum(map(str.isdigit, best_path(longer)[0])) <= known:
+        return None
+    return writing_in(view, frames, 1 - frames.probabilities[:, 0]).box
+
+
+def _is_free(zone: Zone, placement: Placement, box: Box) -> bool:
+    """Whether no zone but `zone` has much of `box`."""
+    inset = box.height / 4
+    core = box.x + inset, box.y + inset, box.width - 2 * inset, box.height - 2 * inset
+    return not any(overlap(core, _on_form(other)) for other in placement.zones if other is not zone)
 
 
 def _line(

@@ -88,6 +88,13 @@ def test_writing_is_followed_past_the_frame():
     assert outcome(reading) in ("85236", None)
 
 
+@pytest.mark.parametrize("x", [*range(560, 620, 8), *range(236, 296, 8)])
+def test_writing_that_overruns_the_zone_is_never_cut_short(x):
+    form = form_with(BOX)
+    reading = read(written(form, "85236", x=x), form)["n"]
+    assert reading.stray or outcome(reading) in ("85236", None)
+
+
 def test_the_box_is_round_the_writing():
     ink = written(form_with(), "4093") < 128
     (field, *_) = read(written(FORM, "4093"))["n"].candidates
