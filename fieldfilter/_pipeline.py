@@ -102,7 +102,7 @@ class Pipeline:
 
     def _read_letter(self, work: PageWork, result: FilterResult) -> PageReading:
         if self.custom is None:
-            return self.letter_reader.letter(work, lambda: result)
+            return self.letter_reader.letter(work, result)
         start = time.perf_counter()
         fields = tuple(_as_field(given, work.page.index) for given in self.custom(result))
         for found in (found for found in fields if found.name in self.collator.checked):

@@ -1,6 +1,6 @@
 """Read one page: as a known form, a cut-out field or a letter. No threshold is known here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -70,11 +70,11 @@ class PageReader:
             zone_readings=tuple(readings),
         )
 
-    def letter(self, work: PageWork, result: Callable[[], FilterResult]) -> PageReading:
-        """A page that is no form. `result` gives the member's."""
+    def letter(self, work: PageWork, result: FilterResult) -> PageReading:
+        """A page that is no form. `result` is the member's."""
         if not any(rule.format.kind != "choice" for rule in self.rules):
             return PageReading(())
-        regions, lines = self.lines_of_letter(work, result())
+        regions, lines = self.lines_of_letter(work, result)
         layout, index = work.features.layout, work.page.index
 
         def shown(box: Box | None) -> Box | None:

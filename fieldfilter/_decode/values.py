@@ -12,7 +12,7 @@ LIKELY = 0.5  # more likely right than wrong
 NOISE = 1e-3  # a smaller probability says nothing more
 _MAX_DIGITS = 12
 _SEEN = 0.2  # of the likeliest spelling
-_MIN_ALTERNATIVE, _MAX_ALTERNATIVES = 0.001, 3
+MIN_ALTERNATIVE, MAX_ALTERNATIVES = 0.001, 3
 
 Ranked = list[tuple[float, Candidate]]  # with their confidence, the surest first
 
@@ -95,7 +95,7 @@ def field_of(
     alternatives = [
         (rival.span.match.value, probability)
         for probability, rival in rivals
-        if probability >= _MIN_ALTERNATIVE and not rule.ignores(rival.key)
+        if probability >= MIN_ALTERNATIVE and not rule.ignores(rival.key)
     ]
     return Field(
         rule.name,
@@ -103,7 +103,7 @@ def field_of(
         box,
         confidence,
         objection is None,
-        dict(alternatives[:_MAX_ALTERNATIVES]),
+        dict(alternatives[:MAX_ALTERNATIVES]),
         handwritten,
         _objection=objection,
     )

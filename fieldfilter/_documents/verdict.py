@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from fieldfilter._decode.values import LIKELY
 from fieldfilter._documents.document import Document, Draft, distinct_values
 from fieldfilter._documents.reasons import Code, Reason
 from fieldfilter._io.tables import column_key
@@ -11,7 +12,6 @@ from fieldfilter._types import Doubt, Field
 Thresholds = Mapping[str, float]  # each field's `min_confidence`, by name
 
 MIN_CONFIDENCE = 0.9  # of a field that has none of its own
-LIKELY = 0.5  # more likely right than wrong
 # Well under a half: a needless look costs a clerk seconds, and a value dropped is gone for good.
 MAX_GUESS = 0.25
 _ABOUT_THE_PAGE = Code.NOT_A_FORM, Code.PRINT_DIFFERS  # objections that have a doubt of their own

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import date
 
+from fieldfilter._decode.values import MAX_ALTERNATIVES, MIN_ALTERNATIVE
 from fieldfilter._documents.choices import choice_readings
 from fieldfilter._documents.document import PageRecord
 from fieldfilter._documents.reasons import Code
@@ -14,7 +15,6 @@ from fieldfilter._rules.rule import FieldRule, fixed_limit
 from fieldfilter._types import Doubt, Field, Objection, ZoneReading
 
 MIN_OFFERED = 0.01  # a less likely candidate is no help to a clerk
-_MIN_ALTERNATIVE, _MAX_ALTERNATIVES = 0.001, 3
 
 
 def readings_on(page: PageRecord, rules: Mapping[str, CompiledRule]) -> Iterator[ZoneReading]:
@@ -45,8 +45,8 @@ def zone_outcome(reading: ZoneReading, page: PageRecord) -> tuple[Field | None, 
     if reading.struck > LIKELY:
         return None, [*doubts, doubt(Code.STRUCK_OUT)]
     if offered and offered[0].confidence > reading.empty:
-        rivals = [f for f in candidates[1:] if f.confidence >= _MIN_ALTERNATIVE]
-        alternatives = {rival.value: rival.confidence for rival in rivals[:_MAX_ALTERNATIVES]}
+        rivals = [f for f in candidates[1:] if f.confidence >= MIN_ALTERNATIVE]
+        alternatives = {rival.value: rival.confidence for rival in rivals[:MAX_ALTERNATIVES]}
         field = replace(offered[0], alternatives=alternatives, page=page.index, form=page.form)
         return field if zone.fits else refused(field, Objection(Code.PRINT_DIFFERS)), doubts
     fits_none = 1 - reading.empty - sum(candidate.confidence for candidate in offered)

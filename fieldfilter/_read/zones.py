@@ -16,6 +16,7 @@ from fieldfilter._pool.zone_reader import HEIGHT, STRUCK, ZONE_HEIGHT, Window, Z
 from fieldfilter._read.lattice import Lattice, absence, best_path, digit_strings, from_probabilities
 from fieldfilter._read.lines import SECOND_OPINION, second_opinion
 from fieldfilter._read.windows import View, Writing, view_of, writing_in
+from fieldfilter._rules.format import count_digits
 from fieldfilter._types import Box, Page, Zone, overlap
 
 ZONE_READER, CLOSE_UP, RECOGNIZER = "zone_reader", "close_up", "recognizer"  # the passes
@@ -107,10 +108,8 @@ def overrun(pool: Pool, line: ZoneLine, placement: Placement) -> Box | None:
     view = view_of(line.view.page, _moved(line.zone, wider), placement)
     (frames,) = pool.zone_reader([view.window])
     longer = from_probabilities(frames.columns, frames.probabilities, pool.zone_reader.alphabet)
-    known = max(
-        sum(map(str.isdigit, best_path(read)[0])) for read in (lattice, line.lattices[CLOSE_UP])
-    )
-    if sum(map(str.isdigit, best_path(longer)[0])) <= known:
+    known = max(count_digits(best_path(read)[0]) for read in (lattice, line.lattices[CLOSE_UP]))
+    if count_digits(best_path(longer)[0]) <= known:
         return None
     return writing_in(view, frames, 1 - frames.probabilities[:, 0]).box
 

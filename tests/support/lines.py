@@ -53,15 +53,13 @@ def zone_read(fields, *views, pen=True):
     return zone_reading(line, rule, *rate_zone(line, rule, shipped_confidence()))
 
 
-def decoded(fields, *views, pen=True, in_zone=False, above=None):
-    """As `extract` gives them; or all whose confidence is `above` so much, with no threshold."""
+def decoded(fields, *views, pen=True, in_zone=False):
+    """As `extract` gives them."""
     if in_zone:
         found = zone_read(fields, *views, pen=pen).candidates[:1]
     else:
         line = line_of(*views, pen=pen)
         found = choose_fields(line, rate(line, parse_fields(fields), shipped_confidence()))
-    if above is not None:
-        return [field for field in found if field.confidence > above]
     stated = ((rule.name, rule.rule.min_confidence) for rule in parse_fields(fields))
     thresholds = {name: least for name, least in stated if least is not None}
     found = apply_thresholds(found, thresholds, default=0)
