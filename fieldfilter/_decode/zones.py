@@ -73,7 +73,7 @@ def rate_zone(line: ZoneLine, rule: CompiledRule, model: ConfidenceModel) -> tup
     if line.stated_confidence is not None and ranked and ranked[0][0] > empty:
         return rank([line.stated_confidence], [ranked[0][1]]), 0.0
     if rule.rule.handwritten not in (None, line.handwritten):
-        return [], empty + sum(confidences)
+        return [], empty  # it is no value, but something is written there
     ignored = sum(p for p, candidate in ranked if rule.ignores(candidate.key))
     kept = [(p, c) for p, c in ranked if p >= _MIN_CONFIDENCE and not rule.ignores(c.key)]
     return kept, empty + ignored

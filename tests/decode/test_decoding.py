@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fieldfilter import FieldRule
-from lines import decoded, values
+from lines import decoded, values, zone_read
 
 LISTED, NEIGHBOUR = "17432485", "17432435"  # only the first passes Luhn's check
 
@@ -143,3 +143,9 @@ def test_a_value_and_its_alternatives_share_one_probability(views, in_zone):
         assert field.value not in field.alternatives
         assert field.confidence + sum(field.alternatives.values()) <= 1 + 1e-9
         assert field.accepted == (field.confidence >= 0.5)
+
+
+def test_a_zone_in_the_wrong_ink_is_not_taken_for_empty():
+    reading = zone_read([FieldRule("n", kind="count", handwritten=True)], "4093", pen=False)
+    assert reading.candidates == ()
+    assert reading.empty < 0.1
