@@ -124,11 +124,11 @@ def _cut(
     page: Page, to_page: np.ndarray, size: tuple[int, int], inverted: bool
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """Grey, dark on light; and Cb and Cr, if the page has colour."""
-    grey = warp(page.image, to_page, size)
+    grey = warp(page.image, to_page, size, on_paper=True)
     if inverted or page._chroma is None:
         return cv2.bitwise_not(grey) if inverted else grey, None
     reduced = scaling(*np.divide(page._chroma.shape[1::-1], (page.width, page.height)))
-    return grey, warp(page._chroma, reduced @ to_page, size)
+    return grey, warp(page._chroma, reduced @ to_page, size, on_paper=True)
 
 
 def _rgb(

@@ -183,3 +183,11 @@ def test_a_blank_page_of_any_shape_is_an_empty_zone(shape):
     page = Page(np.full(shape, 255, np.uint8))
     (line,) = read_zones(POOL, page, [whole_page_zone(page)])
     assert line.empty > 0.9
+
+
+def test_ink_at_the_edge_of_a_cut_out_is_not_drawn_out_beyond_it():
+    page = Page(written(np.full((50, 130), 245, np.uint8), "4093", x=-4, baseline=40))
+    (line,) = read_zones(POOL, page, [whole_page_zone(page)])
+    darkness = line.writing.layout.darkness
+    assert darkness.max() > 100
+    assert darkness[:, : len(darkness) // 2].max() < 20

@@ -181,8 +181,13 @@ def windows(image: np.ndarray, points: np.ndarray) -> np.ndarray:
     return np.asarray(pixels).reshape(-1, _WINDOW, _WINDOW)
 
 
-def warp(image: np.ndarray, to_image: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
-    """The view of this width and height whose pixels `to_image` finds, without aliasing."""
+def warp(
+    image: np.ndarray, to_image: np.ndarray, size: tuple[int, ...], on_paper: bool = False
+) -> np.ndarray:
+    """The view of this width and height whose pixels `to_image` finds, without aliasing.
+
+    Beyond the image its edge repeats; or, `on_paper`, its usual colour, which smears no ink.
+    """
     corners = mapped(corners_of(0, 0, *size), to_image)
     left, top = np.clip(corners.min(axis=0) - 2, 0, np.subtract(image.shape[1::-1], 1)).astype(int)
     right, bottom = np.clip(corners.max(axis=0) + 3, (left + 1, top + 1), None).astype(int)
@@ -191,10 +196,11 @@ def warp(image: np.ndarray, to_image: np.ndarray, size: tuple[int, ...]) -> np.n
     small = rescale(part, 1 / step, 1 / step) if step > 1.7 else part
     zoom = np.divide(part.shape[1::-1], small.shape[1::-1])
     matrix = np.linalg.inv(scaling(zoom[0], zoom[1], left, top)) @ to_image
+    paper = np.median(small[::4, ::4], (0, 1)).ravel().tolist() if on_paper else [0]
     return np.asarray(
         cv2.warpPerspective(
             small, matrix, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE,
+            borderMode=cv2.BORDER_CONSTANT if on_paper else cv2.BORDER_REPLICATE, borderValue=paper,
         )
     )  # fmt: skip
 
