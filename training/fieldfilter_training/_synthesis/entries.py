@@ -56,7 +56,9 @@ def _of_kind(
         line = compose(random, synthesizer, style, room, 0.95)
         return run if line.cells else line
     if kind == "word":
-        return synthesizer.word(random, style)
+        for _ in range(random.choice([1, 1, 2, 3])):
+            run.append(synthesizer.word(random, style), synthesizer.space(random, style))
+        return run
     if style.printed or random.random() < 0.45:
         synthesizer.spell(random, run, random.choice(_NONES + ("-",) * 5 * style.printed))
     else:

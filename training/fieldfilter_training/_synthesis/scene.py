@@ -21,7 +21,7 @@ from fieldfilter_training._synthesis.writing import LineSynthesizer
 FINER = 2  # a zone is drawn at this many times its size
 ROWS, ZONE = FINER * HEIGHT, FINER * ZONE_HEIGHT
 MIN_SIZE = FINER * 10  # of digits
-_CUT_OUT, _TYPED = 0.24, 0.15
+_CUT_OUT, _TYPED, _OVERRUN, _TIGHT = 0.24, 0.15, 0.14, 0.1
 _FRAMES = {"table": 32, "box": 18, "line": 16, "none": 6, "cells": 34}
 
 
@@ -39,6 +39,8 @@ class Scene:
             self.frame = "none" if self.cut_out else "box"
         # The field that the form prints, round which somebody drew the zone.
         self.tall = ZONE * random.triangular(0.8 if self.cut_out else 0.6, 1.25, 1)
+        if random.random() < _TIGHT and not self.cut_out:  # as a close-up is
+            self.tall *= random.uniform(1, 1.5)
         self.middle = ROWS / 2 + random.gauss(0, 0.05 * ZONE + 0.2 * max(ZONE - self.tall, 0))
         self.left = self.zone[0] + ZONE * random.gauss(0.06, 0.12)
         self.right = max(self.zone[1] - ZONE * random.gauss(0.06, 0.12), self.left + ZONE / 2)
@@ -50,6 +52,8 @@ class Scene:
         self.font, self.tip = synthesizer.print(random), nib(random, 0.75 * self.size + 11)
         self.weight = clutter.thickness_of(random, random.uniform(30, 70))
         self.busy = random.choice([0, 0.3, 0.6, 0.95])  # the share of neighbours that are filled in
+        runs_over = random.random() < _OVERRUN and not self.cut_out
+        self.overrun = random.choice([-1, 1, 1]) * runs_over  # the side where writing leaves it
         self.text, self.level, self.extent = "", self.middle, (0.0, 0.0)
         self.drawn: Drawn | None = None
 
@@ -71,11 +75,11 @@ class Scene:
             elif row and random.random() < 0.25 and not self.cut_out:
                 x = random.uniform(self.left, self.right)
                 self.label(x, y + 0.2 * pitch, self.tall * random.uniform(0.25, 0.5), before=False)
-            if in_table and random.random() < self.busy:
+            if in_table and random.random() < self.busy and (row or self.overrun <= 0):
                 start = max(self.right, self.zone[1] - 0.1 * ZONE) + random.uniform(4, 30)
                 self._neighbour(start, start + 3 * ZONE, y, along=0)
-        if in_table and random.random() < 0.35 * self.busy:
-            end = min(self.left, self.zone[0] + 0.1 * ZONE) - random.uniform(4, 30)
+        if in_table and random.random() < 0.35 * self.busy and self.overrun >= 0:
+            end = min(self.left, self.zone[0] + 0.1 * ZONE) - random.uniform(-0.3 * size, 30)
             self._neighbour(end - 3 * ZONE, end, self.middle, along=1)
         elif not self.cut_out and random.random() < 0.7:
             x, y = self.left - random.uniform(0.05, 0.5) * ZONE, self.middle + 0.25 * self.tall
@@ -106,7 +110,8 @@ class Scene:
         way = np.array([random.choice([1, 1, 1, -1]) * random.uniform(0.3, 3), -1]) * ROWS
         way *= random.choice([1, -1])
         corner = np.sign(way[0]) * ZONE * random.uniform(0.8, 3), random.gauss(0, 5)
-        points = np.array([way, (0, 0), corner if random.random() < 0.4 else -way])
+        points = np.array([way, (0, 0), corner if random.random() < 0.5 else -way])
+        points[1] += random.gauss(0, 3), random.gauss(0, 3)
         clutter.path(self.page.layer(PEN), np.add(points, (x, y)), len(self.tip))
 
     def write(self, run: Run, x: float, level: float) -> None:

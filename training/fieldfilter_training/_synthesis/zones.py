@@ -94,13 +94,8 @@ def _field(scene: Scene) -> None:
         left, right = (left + length + 2, right) if before else (left, right - length - 2)
     if scene.cut_out:
         left, right = max(left, scene.zone[0]), min(right, scene.zone[1])
-    elif random.random() < 0.12:  # the writing runs over
-        left, right = (
-            left - random.uniform(0, 0.2) * ZONE,
-            right + random.uniform(0, 0.6) * ZONE,
-        )
     if random.random() < _EMPTY * (0.3 if scene.cut_out else 1.3):
-        if not scene.cut_out and random.random() < 0.25:
+        if not scene.cut_out and random.random() < 0.3:
             scene.cancel_rows()
         return
     room = (right - left) / max(0.7 * scene.size, MIN_SIZE)
@@ -108,6 +103,13 @@ def _field(scene: Scene) -> None:
     scene.size = size = min(scene.size, (right - left) / max(run.end, 0.3))
     scene.tip = nib(random, 0.75 * size + 11)
     x = left + (right - left - run.end * size) * random.betavariate(1.1, 1.7)
+    if scene.overrun:
+        length = run.end * size
+        # In a table, writing belongs to the cell that has most of it.
+        beyond = random.uniform(
+            0, min(0.9 * ZONE, (0.4 if scene.frame == "table" else 0.7) * length)
+        )
+        x = scene.zone[1] + beyond - length if scene.overrun > 0 else scene.zone[0] - beyond
     spread = 0.05 * tall + 0.13 * max(tall - size, 0)
     level = middle + float(np.clip(random.gauss(0.1, 1), -2.2, 2.2)) * spread
     slack = (ZONE - size) / 2 + (0.03 if scene.cut_out else 0.3) * size
@@ -143,7 +145,14 @@ def _cells(scene: Scene) -> None:
             scene.draw(scene.page, neighbour, x, y, size)
     if random.random() < 0.3 and scene.tall > 2.2 * size:
         scene.box(scene.left - 8, scene.right + 8, scene.middle)
-    if not scene.cut_out and random.random() < 0.6:
+    elif not scene.cut_out and random.random() < 0.15:  # the comb goes on, with other fields
+        length = run.end * size
+        scene.zone = x + random.gauss(-2, 3), x + length + random.gauss(2, 3)
+        for side in random.choice([(-1,), (1,), (-1, 1)]):
+            start = x + side * (length + size * random.choice([0, random.random()]))
+            frames.draw_cells(Random(design), scene.form, run, start, baseline, size)
+            scene.draw(scene.page, run, start, baseline, size)
+    elif not scene.cut_out and random.random() < 0.7:
         scene.label(x - random.uniform(0.15, 0.5) * ZONE, baseline, 0.6 * size, before=True)
     if random.random() < 0.09:
         corrections.strike_out(random, run, random.random() / 2)
