@@ -15,8 +15,8 @@ from fieldfilter_training._synthesis.runs import Run, Style
 from fieldfilter_training._synthesis.writing import LineSynthesizer
 
 _NONES = "NIL", "NIL", "NIL", "NILL", "N/A", "N/A", "Nil", "Nil", "nil", "n/a"
-_KINDS = {"count": 23, "sum": 27, "format": 24, "line": 9, "word": 7, "none": 10}
-_GUARDED, _STRUCK = 0.13, 0.08
+_KINDS = {"count": 32, "sum": 27, "format": 21, "line": 9, "word": 7, "none": 10}
+_GUARDED, _STRUCK = 0.17, 0.08
 
 
 def entry(random: Random, synthesizer: LineSynthesizer, style: Style, room: float) -> Run:
@@ -47,7 +47,7 @@ def _of_kind(
 ) -> Run:
     run = Run(style)
     if kind == "count":
-        digits = random.choices("001111123456789nnnn", k=random.choice([1, 1, 1, 2, 2, 3, 3, 3, 4]))
+        digits = random.choices("0011111123456789nnn", k=random.choice([1, 1, 1, 2, 2, 3, 3, 3, 4]))
         return synthesizer.written(random, style, "".join(digits))
     if kind in ("sum", "format"):
         format_ = (texts.amount_format if kind == "sum" else texts.number_format)(random)

@@ -199,7 +199,11 @@ def draw_field_frame(
         return rule(image, (left, bottom), (right, bottom), thickness, dash_of(random, size, 0.55))
     top, lean = baseline - size * random.uniform(0.95, 1.6), size * random.gauss(0, 0.04)
     corners = [(left, bottom), (right, bottom), (right + lean, top), (left + lean, top)]
+    is_whole = random.random() < 0.35
     for side in range(4):
-        if random.random() < 0.7:
-            path(image, [corners[side - 1], corners[side]], thickness)
+        if is_whole or random.random() < 0.6:
+            start, end = np.array([corners[side - 1], corners[side]])
+            # A wall that stood alone and ended with the writing would be a 1.
+            beyond = (end - start) * random.uniform(0.3, 1) * (side % 2 == 0 and not is_whole)
+            path(image, [start - beyond, end + beyond], thickness)
     return None

@@ -137,7 +137,7 @@ def scanned(layers: Tensor, geometry: Tensor, zoom: int = 1) -> tuple[Tensor, Te
     depth = draws.blurred(pen, uniform(0.9, 1)).amax((2, 3), True)
     depth = torch.where(depth > 0.1, depth, 0.7) * strength
     pale = depth * (1 - faxed)  # a fax loses it
-    seal = _seal(draws) * (some(0.25) * uniform(0.1, 0.75) * pale)
+    seal = _seal(draws) * (some(0.3) * uniform(0.1, 0.75) * pale)
     shade = shade * (uniform(0.12, 0.65) * depth * (1 - 0.4 * faxed))
     form = torch.cat([words * uniform(0.55, 1), rules * uniform(0.25, 1), shade, seal], 1)
     ink = draws.colour(PRINT)
@@ -162,8 +162,8 @@ def scanned(layers: Tensor, geometry: Tensor, zoom: int = 1) -> tuple[Tensor, Te
     filled = torch.lerp(pen.roll(1, 0), same, some(0.4) * (1 - typed)) * some(0.5) * uniform(0.3, 1)
     error = torch.exp(0.7 * normal()).clamp(max=4) * 0.55  # of the registration
     drift = error * (0.5 * smooth(2, 40) + normal(2, 1, 1))
-    # A watermark is printed in a pass of its own, and lands differently on each sheet.
-    seal = draws.moved(seal, *(4 * some(0.35) * normal(2, 1, 1)).split(1, 1))
+    # A watermark is printed in a pass of its own, so a copy may have it elsewhere, or not at all.
+    seal = draws.moved(seal, *(4 * some(0.35) * normal(2, 1, 1)).split(1, 1)) * some(0.9)
     form = torch.cat([form[:, :3], seal], 1)
     blank = torch.cat([filled, form * torch.exp(0.3 * normal(4, 1, 1))], 1)
     blank = draws.moved(blank, dx + drift[:, :1], dy + drift[:, 1:])

@@ -11,6 +11,7 @@ from fieldfilter_training._synthesis.runs import PlacedGlyph, Run
 _LONGEST_LIGATURE = 1.3
 _THIN = 0.25  # a glyph this narrow would vanish in a neighbour that it overlapped
 _SMALLEST_TAPER = 0.65
+_LONG_STROKES = 0.35  # of the plain 1s, which must not be taken for a frame
 
 
 def place(
@@ -33,6 +34,9 @@ def place(
         small = small**0.4 if style.slashed or not run.placed else small
         size, drop = size * small, drop - style.raised * (1 - small)
         stretch, gap = stretch / small**0.5, gap * (small if run.text[-1:].isalnum() else 1)
+    elif text == "1" and glyph.width < _THIN and random.random() < _LONG_STROKES:
+        longer = random.uniform(1, 1.5)
+        size, drop = size * longer, drop + (longer - 1) * random.uniform(0.2, 0.8)
     elif text in "34579" and random.random() < 0.12:
         drop += random.uniform(0.1, 0.35)
         size, stretch = size * (1 + drop * random.random()), stretch * 0.9
