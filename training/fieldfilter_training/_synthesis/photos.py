@@ -4,6 +4,7 @@ It is all PyTorch, so that a GPU can scan a composed zone anew each time that it
 """
 
 import math
+import string
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -22,6 +23,7 @@ from fieldfilter_training._synthesis.augmentation import COLOURS, TO_CHANNELS
 from fieldfilter_training._synthesis.canvas import FRAME, MARK, PEN, PRINT
 
 _SEALS_SIDE = 2048
+_LEGEND_FONTS = cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_COMPLEX, cv2.FONT_HERSHEY_TRIPLEX
 
 
 class Draws:
@@ -95,7 +97,7 @@ def _seals(device: torch.device) -> Tensor:
     random, image = Random(0), np.zeros((_SEALS_SIDE, _SEALS_SIDE), np.uint8)
     for _ in range(130):
         centre = random.randrange(_SEALS_SIDE), random.randrange(_SEALS_SIDE)
-        if random.random() < 0.7:
+        if random.random() < 0.55:
             clutter.draw_stamp(random, image, centre, random.uniform(12, 45))
             continue
         radius, length, step = random.uniform(70, 260), random.uniform(3, 14), random.uniform(6, 14)
@@ -103,7 +105,23 @@ def _seals(device: torch.device) -> Tensor:
             ends = np.outer([radius, radius + length], [math.cos(angle), math.sin(angle)])
             clutter.path(image, ends + centre, round(step * 0.4))
         cv2.circle(image, centre, int(0.7 * radius), INK_LEVEL, random.randint(1, 3))
+        _legend(random, image, centre, 0.82 * radius)
     return torch.tensor(image, device=device)[None, None] / INK_LEVEL
+
+
+def _legend(random: Random, image: np.ndarray, centre: tuple[int, int], radius: float) -> None:
+    """Fine capitals round a seal: as tall as digits, and like them when they are turned."""
+    height, font = random.randint(10, 26), random.choice(_LEGEND_FONTS)
+    scale, half = cv2.getFontScaleFromHeight(font, height, 1), np.array([height, height])
+    for angle in np.arange(0, math.tau, random.uniform(0.8, 1.2) * height / radius):
+        letter = np.zeros(2 * half, np.uint8)
+        text, origin = random.choice(string.ascii_uppercase), (height // 2, 3 * height // 2)
+        cv2.putText(letter, text, origin, font, scale, INK_LEVEL, 1, cv2.LINE_AA)
+        turn = cv2.getRotationMatrix2D((height, height), -90 - math.degrees(angle), 1)
+        x, y = (centre + radius * np.array([math.cos(angle), math.sin(angle)]) - half).astype(int)
+        if min(x, y) >= 0 and max(x, y) + 2 * height <= _SEALS_SIDE:
+            part = image[y : y + 2 * height, x : x + 2 * height]
+            np.maximum(part, cv2.warpAffine(letter, turn, letter.shape), out=part)
 
 
 def _seal(draws: Draws) -> Tensor:
@@ -137,7 +155,7 @@ def scanned(layers: Tensor, geometry: Tensor, zoom: int = 1) -> tuple[Tensor, Te
     depth = draws.blurred(pen, uniform(0.9, 1)).amax((2, 3), True)
     depth = torch.where(depth > 0.1, depth, 0.7) * strength
     pale = depth * (1 - faxed)  # a fax loses it
-    seal = _seal(draws) * (some(0.3) * uniform(0.1, 0.75) * pale)
+    seal = _seal(draws) * (some(0.35) * uniform(0.1, 0.75) * pale)
     shade = shade * (uniform(0.12, 0.65) * depth * (1 - 0.4 * faxed))
     form = torch.cat([words * uniform(0.55, 1), rules * uniform(0.25, 1), shade, seal], 1)
     ink = draws.colour(PRINT)

@@ -26,7 +26,7 @@ from fieldfilter_training._synthesis.strips import Strip, label_frames, no_marks
 from fieldfilter_training._synthesis.writing import LineSynthesizer
 
 WIDTHS = 128, 320, 256, 448, 192, 320  # each holds a strip of the same turn
-_EMPTY = 0.12
+_EMPTY = 0.15
 _SIGNS = *texts.CURRENCY_SIGNS, "$", "Rs.", "No.", "#", "EUR", "kg", "%"
 
 
@@ -77,7 +77,7 @@ def compose_zone(
 def _field(scene: Scene) -> None:
     """Free writing in a table's cell, in a box, or on a line."""
     random, tall, middle = scene.random, scene.tall, scene.middle
-    is_wide = scene.right - scene.left > 3 * ZONE and not scene.cut_out
+    is_wide = scene.right - scene.left > 3 * ZONE and not (scene.cut_out or scene.overrun)
     if is_wide and random.random() < 0.2:  # the zone takes in a label
         scene.left += random.uniform(0.4, 1.3) * ZONE
     scene.rows()
@@ -103,7 +103,7 @@ def _field(scene: Scene) -> None:
     scene.size = size = min(scene.size, (right - left) / max(run.end, 0.3))
     scene.tip = nib(random, 0.75 * size + 11)
     x = left + (right - left - run.end * size) * random.betavariate(1.1, 1.7)
-    if scene.overrun:
+    if scene.overrun and run.end > 1.3:
         length = run.end * size
         # In a table, writing belongs to the cell that has most of it.
         beyond = random.uniform(
