@@ -13,7 +13,7 @@ from fieldfilter._types import Character
 BLANK = ""
 # A check digit may need a faint doubt about a digit. One about anything else only costs time.
 _MIN_OF_A_DIGIT, _MIN_OF_OTHERS = 1e-3, 0.015
-_BEAM = 16
+_BEAM, _MIN_RATIO = 16, 1e-4  # of the rows that are kept, to the likeliest
 
 
 class Frame(NamedTuple):
@@ -121,6 +121,7 @@ def digit_strings(lattice: Lattice) -> dict[str, float]:
                 repeats = row.endswith(digit)
                 longer[row][1] += running * p * repeats
                 longer[row + digit][1] += (closed + running * (not repeats)) * p
-        ranked = sorted(longer.items(), key=lambda item: -sum(item[1]))
-        beam = {row: (closed, running) for row, (closed, running) in ranked[:_BEAM]}
+        ranked = sorted([(a + b, row, a, b) for row, (a, b) in longer.items()], reverse=True)
+        floor = _MIN_RATIO * ranked[0][0]
+        beam = {row: (closed, running) for p, row, closed, running in ranked[:_BEAM] if p >= floor}
     return {row: sum(parts) for row, parts in beam.items()}
