@@ -3,7 +3,7 @@
     python training/shipped_pool.py DATA WORK [--start POOL] [--filters]
 
 DATA holds the corpora of models/README.md, which also lists the fonts. WORK keeps the checkpoints:
-run the command again to resume. It needs the `network` extra, and is sized for a GPU.
+run the command again to resume. It needs the `network` extra; a GPU trains on 30 times as much.
 Then run shipped_confidence.py, since the pool's confidence was fitted to its old readers.
 """
 
@@ -37,7 +37,9 @@ from fieldfilter_training._synthesis.writing import LineSynthesizer
 from fieldfilter_training._workers import LocalWorkers
 
 MODELS = Path(__file__).parents[1] / "models"
-READER_STEPS, READER_RATE, COLUMNS = 30_000, 1e-3, 49_152
+READER_STEPS, READER_RATE, COLUMNS = (
+    (30_000, 1e-3, 49_152) if torch.cuda.is_available() else (10_000, 3e-4, 4608)
+)
 DETECTOR_STEPS, SEED = 7000, 1
 SYNTHETIC_PAGES = 40
 CORPORA = "csafe", "poilus"

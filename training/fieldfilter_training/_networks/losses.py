@@ -19,6 +19,7 @@ _ROTATED_WEIGHT = 12.0  # rotated crops are few, and the vote must not lean to u
 _CLUTTER_WEIGHT, _WRITING_WEIGHT = 0.5, 2.0  # to erase writing is worse than to leave a frame
 _FRAME_NAME_WEIGHT, _STRAY_WEIGHT, _HANDWRITTEN_WEIGHT, _TEACHER_WEIGHT = 0.3, 0.5, 0.03, 2.0
 _MOVED_WEIGHT = 0.3  # for each pixel that the writing seems to have moved or grown
+_HOPELESS = 8.0  # a CTC cost; well over it, nobody could read the text either
 _MAX_CHARACTERS = 64  # of a text: a strip has no frames for many more
 CLASS_OF = {text: index for index, text in enumerate(ALPHABET)}
 _IMPOSSIBLE = -1e4  # a log probability
@@ -106,6 +107,7 @@ def reading_loss(logits: torch.Tensor, about: torch.Tensor, labels: Labels) -> t
         lenient.gather(2, at.expand_as(lenient)).permute(2, 0, 1), labels.text,
         (end - start).clamp(min=1), (labels.text > 0).sum(1), reduction="none", zero_infinity=True,
     )  # fmt: skip
+    costs = _HOPELESS * torch.log1p(costs.clamp(min=0) / _HOPELESS)
     # CTC alone is slow to find out where things are, and may put them a frame or two aside.
     names = (labels.frames - FIRST_DIGIT).clamp(min=-1)
     misnamed = functional.cross_entropy(frames[:, _DIGITS], names, ignore_index=-1, reduction="sum")
