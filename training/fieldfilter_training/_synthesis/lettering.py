@@ -21,7 +21,7 @@ _INVENTED, _INVENTED_BRACKETS = 0.34, 0.5  # shares of the hands
 _CROWDED = 0.12
 _SMALL_ZEROS, _ZEROS_AS_LETTERS = 0.3, 0.3  # of the hands, and of their zeros
 _LIKE_DIGITS = "ooolgqsbaaaeeiu"  # first letters that could be taken for a number's last digit
-_JOINED_ZEROS, _SLASHED_ZEROS, _TAPERING = 0.25, 0.05, 0.2  # of the hands
+_JOINED_ZEROS, _SLASHED_ZEROS, _TAPERING = 0.35, 0.05, 0.2  # of the hands
 _DOT_MATRIX, _INVENTED_MARKS = 0.15, 0.75  # of print, and of a pen's punctuation
 
 

@@ -43,6 +43,11 @@ def place(
     elif text in ("(", ")"):
         size *= random.uniform(0.85, 1.5) / max(float(np.ptp(glyph.points[:, 1])), 0.7)
         drop += random.uniform(0, 0.15)
+    is_run_on = text == "0" and run.text[-1:] in ("0", "5") and not run.cells
+    if is_run_on := is_run_on and random.random() < style.joined_zeros:
+        # A quick hand makes them narrow, and the stroke between them as long as they are wide.
+        haste = random.random()
+        stretch, gap = stretch * (1 - 0.4 * haste), gap + 0.3 * haste
     scale_x = size * stretch * (width or style.width)
     if run.placed and min(glyph.width, run.placed[-1].glyph.width) < _THIN:
         gap = max(gap, random.uniform(0.06, 0.16))
@@ -55,7 +60,7 @@ def place(
             tilt=random.gauss(-0.02, 0.09 * uneven),
         )
     if text.isdecimal() and run.text[-1:].isdecimal() and not run.cells:
-        if text == "0" and run.text[-1] in "05" and random.random() < style.joined_zeros:
+        if is_run_on:
             run.placed += _ligature(random, run.placed[-1], placed, along_the_top=True)
         elif random.random() < style.joined:
             run.placed += _ligature(random, run.placed[-1], placed, along_the_top=False)
