@@ -68,7 +68,9 @@ _LOOKALIKES = """
     PO_BOX_mnnnn PO_Box_mnnnn #mnnnn m.nnnnn mnnnn_% 20nn-mnnnn mnnnn.mnn mnnnn-m nnnn-617-555-nnnn
     DEmn_mnnn_0nnn_0nnn_nnnn_nn GBmn_NWBK_nnnn_nnnn_nnnn_nn mn_mn_mn_mn_mn_mn_mn m_m_mn_mn_mn_mn
     mnnn_nnnn_nnnn_nnnn 19nn_19nn 19nn_m mn_mn_mn_mn_mn_mn_mn_mn_mn
+    1m.0m.20nn_1n 2n.0m.20nn_mn 1m-0m-20nn_0n 19nn-19nn 19nn-20nn mnnn/mnnn mnnn.mnnn
 """
+_DATE_BEFORE_A_NUMBER = re.compile(r"\d\d[.-]\d\d[.-]\d{4}(?= )")
 _UNLISTED, _IN_GROUPS, _MISCOPIED = 0.1, 0.2, 0.04  # of the codes
 
 
@@ -163,4 +165,7 @@ def true_texts(rule: FieldRule, entries: list[Entry], asked: Collection[str]) ->
         own = (one for one in entries if one.kind == rule.name or one.kind not in asked)
         runs = (run for one in own for run in re.findall(r"\d+", one.text))
         return [run for run in runs if re.fullmatch(str(rule.pattern), run)]
-    return [one.text for one in entries if one.kind == _kind_of(rule)]
+    texts = [one.text for one in entries if one.kind == _kind_of(rule)]
+    if rule.kind == "date":  # one that passes for a phone with the number after it is still a date
+        texts += [found[0] for one in entries if (found := _DATE_BEFORE_A_NUMBER.match(one.text))]
+    return texts

@@ -65,7 +65,8 @@ def zone_examples(random: Random, zone: ReadZone) -> Iterator[Example]:
     line, text, weight = zone
     if line.zone.option:
         rule = compile_rule(FieldRule("box", kind="choice"))
-        yield from examples_in_zone(line, rule, {rule.normalise("box")} if text else ())
+        for example in examples_in_zone(line, rule, {rule.normalise("box")} if text else ()):
+            yield example._replace(weight=1 if text else _EMPTY_WEIGHT)
         return
     rules = list(_rules_for(random, text))
     fitting = [rule for rule in rules if true_key(text, rule)]

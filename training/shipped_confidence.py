@@ -39,11 +39,12 @@ from fieldfilter_training._synthesis.material import Material, load_material
 from fieldfilter_training._synthesis.runs import Style
 from fieldfilter_training._synthesis.scanned import scanned_zones
 from fieldfilter_training._synthesis.writing import LineSynthesizer
+from fieldfilter_training._synthesis.zones import WIDTHS
 from made_up_labels import labelled_letter, labelled_rules
 from made_up_zones import ReadZone, read_composed, read_cut_out, zone_examples
 
 MODELS = Path(__file__).parents[1] / "models"
-BATCHES, LETTERS, LABELLED, ZONES = 16, 35, 8, 200  # the last three are for each batch
+BATCHES, LETTERS, LABELLED, ZONES, NARROW = 16, 50, 8, 200, 120  # the last four are for each batch
 SECOND_OPINIONS = 0.15  # of the pages; it is the costly part
 TIDY = 0.7  # of the hands: training bends glyphs far more than most people do
 REAL_WEIGHT = 2.0  # real numbers are few
@@ -117,6 +118,12 @@ def synthetic_zones(pool: Pool, hands: UnseenHands, batch: int) -> list[ReadZone
     return [read_composed(pool, zone, random.random() < SECOND_OPINIONS) for zone in zones]
 
 
+def narrow_zones(pool: Pool, hands: UnseenHands, batch: int) -> list[ReadZone]:
+    """Mostly tick boxes. A sheet has dozens, so a small error in their weights fails them all."""
+    zones = islice(scanned_zones(hands, BATCHES + batch, WIDTHS[:1]), NARROW)
+    return [read_composed(pool, zone, False) for zone in zones]
+
+
 def real(pool: Pool, data: Path) -> tuple[ReadLines, list[ReadZone]]:
     """Letters, where every number of three digits or more has a label; and numbers, cut out."""
     read: ReadLines = []
@@ -155,6 +162,7 @@ def everything_read(
         lines += kept(synthetic_letters, ignore=["pool", "hands"])(pool, hands, batch)
         lines += kept(labelled_letters, ignore=["pool", "hands"])(pool, hands, batch)
         zones += kept(synthetic_zones, ignore=["pool", "hands"])(pool, hands, batch)
+        zones += kept(narrow_zones, ignore=["pool", "hands"])(pool, hands, batch)
     return lines, zones
 
 

@@ -115,15 +115,21 @@ class LineEvidence:
             ]
             held = sum(count_digits(other.written) for other in parts)
             features["made_of_fields"] = float(held >= count_digits(span.written))
+        # One group of a code that passes its check may well look like a year.
+        chance = count_digits(span.written) / 2 if rule.passes_check(candidate.key) else 0
         features["holds_rival"] = float(
-            any(
-                other.match.vouched and other.probability > 0.5 and contains(line, span, other)
-                for other in chain(*rivals)
-                if other.written != span.written
-                and (not _is_plain(span) or _is_marked_word(other, span))
-            )
+            any(self._digits_held(span, own) > chance for own in rivals)
         )
         return features | dict.fromkeys(self._neighbours(rule, span), 1.0)
+
+    def _digits_held(self, span: Span, rivals: list[Span]) -> int:
+        return sum(
+            count_digits(other.written)
+            for other in rivals
+            if other.match.vouched and other.probability > 0.5 and other.written != span.written
+            if contains(self._line, span, other)
+            and (not _is_plain(span) or _is_marked_word(other, span))
+        )
 
     def _rival_spans(self, rule: CompiledRule) -> list[list[Span]]:
         if (rivals := rule.rivals) not in self._rivals:

@@ -139,14 +139,18 @@ def decode_jointly(
     """The fields' new beliefs, and an objection to each field whose check still fails.
 
     A check that would hold only by changing a clear reading has failed, since people add up
-    wrongly. Its fields then keep their likeliest readings, and none of them gains confidence.
+    wrongly. So has one that would fill an empty field: it shows what is missing, but not where.
+    Its fields then keep their likeliest readings, and none of them gains confidence.
     """
     joint = posteriors(beliefs, checks, log_weights)
     for check in checks:
         read = [_likeliest(beliefs[name]) for name in check.fields]
         mended = [_likeliest(joint[name]) for name in check.fields]
         changes = zip(check.fields, read, mended, strict=True)
-        overrules = any(old != new and beliefs[name][old] >= _CLEAR for name, old, new in changes)
+        overrules = any(
+            old != new and (old == EMPTY or beliefs[name][old] >= _CLEAR)
+            for name, old, new in changes
+        )
         if overrules or check.objection(mended):
             for name, value in zip(check.fields, read, strict=True):
                 scale = min(joint[name][value] / beliefs[name][value], 1)

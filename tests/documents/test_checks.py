@@ -34,6 +34,12 @@ def test_a_sum_repairs_a_doubtful_term_and_a_doubtful_empty():
     assert (values(found), found.reasons) == ({"b": "30", "total": "30"}, ())
 
 
+def test_a_sum_never_chooses_the_empty_row_that_lacks_a_value():
+    found = added({"": 0.55, "4": 0.3}, {"": 0.97, "4": 0.001}, {"4": 0.999})
+    assert values(found) == {"total": "4"}
+    assert "sum_fails" in codes(found)
+
+
 @pytest.mark.parametrize("rival", [0.0001, 0.04])
 def test_a_sum_never_changes_a_clear_number(rival):
     found = added({"17": 0.95, "12": rival}, {"30": 0.999}, {"42": 0.999})

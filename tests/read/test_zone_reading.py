@@ -82,6 +82,12 @@ def test_what_a_zone_holds(page, expected):
     assert outcome(read(page)["n"]) == expected
 
 
+@pytest.mark.parametrize("dashes", [[], [[(390, 336), (430, 334)], [(470, 335), (510, 334)]]])
+def test_a_plain_stroke_of_a_1_is_never_surely_empty(dashes):
+    page = drawn(FORM, [(451, 314), (448, 356)], *dashes)
+    assert outcome(read(page)["n"]) in ("1", None)
+
+
 def test_writing_is_followed_past_the_frame():
     reading = read(written(FORM, "85236", x=570))["n"]
     assert reading.candidates[0].value == "85236"

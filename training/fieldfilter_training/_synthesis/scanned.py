@@ -1,6 +1,6 @@
 """Images that are scanned already: varied for training, or given out one by one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from random import Random
 from typing import NamedTuple
 
@@ -27,10 +27,10 @@ class ScannedZone(NamedTuple):
 
 
 def scanned_batch(
-    random: Random, synthesizer: LineSynthesizer, zoom: int = 1
+    random: Random, synthesizer: LineSynthesizer, zoom: int = 1, widths: Sequence[int] = WIDTHS
 ) -> list[tuple[np.ndarray, str]]:
     """Windows of one width, as the zone reader takes them, each with its text."""
-    width = random.choice(WIDTHS)
+    width = random.choice(widths)
     zones = [compose_zone(random, synthesizer, width, zoom) for _ in range(_BATCH)]
     layers = torch.tensor(np.stack([zone.image for zone, _ in zones]))
     with photos.seeded(random):
@@ -38,11 +38,13 @@ def scanned_batch(
     return [(planes, zone.text) for planes, (zone, _) in zip(windows.numpy(), zones, strict=True)]
 
 
-def scanned_zones(synthesizer: LineSynthesizer, seed: int) -> Iterator[ScannedZone]:
+def scanned_zones(
+    synthesizer: LineSynthesizer, seed: int, widths: Sequence[int] = WIDTHS
+) -> Iterator[ScannedZone]:
     """Synthetic zones in the hands of `synthesizer`, without end, at twice a window's scale."""
     random = Random(seed)
     while True:
-        for planes, text in scanned_batch(random, synthesizer, FINER):
+        for planes, text in scanned_batch(random, synthesizer, FINER, widths):
             page, blank = (planes[rgb].transpose(1, 2, 0).copy() for rgb in (np.s_[:3], np.s_[3:6]))
             columns = np.flatnonzero(planes[6].any(axis=0))
             box = int(columns[0]), FINER * ZONE_ROWS.start, len(columns), FINER * ZONE_HEIGHT

@@ -147,7 +147,8 @@ def _cells(scene: Scene) -> None:
         scene.box(scene.left - 8, scene.right + 8, scene.middle)
     elif not scene.cut_out and random.random() < 0.15:  # the comb goes on, with other fields
         length = run.end * size
-        scene.zone = x + random.gauss(-2, 3), x + length + random.gauss(2, 3)
+        ends = np.clip([x + random.gauss(-2, 3), x + length + random.gauss(2, 3)], *scene.zone)
+        scene.zone = tuple(ends.tolist())
         for side in random.choice([(-1,), (1,), (-1, 1)]):
             start = x + side * (length + size * random.choice([0, random.random()]))
             frames.draw_cells(Random(design), scene.form, run, start, baseline, size)
