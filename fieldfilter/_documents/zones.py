@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import date
 
-from fieldfilter._decode.values import MAX_ALTERNATIVES, MIN_ALTERNATIVE
+from fieldfilter._decode.values import LIKELY, MAX_ALTERNATIVES, MIN_ALTERNATIVE
 from fieldfilter._documents.choices import choice_readings
 from fieldfilter._documents.document import PageRecord
 from fieldfilter._documents.reasons import Code
-from fieldfilter._documents.verdict import LIKELY
 from fieldfilter._rules.compiled import CompiledRule
 from fieldfilter._rules.rule import FieldRule, fixed_limit
 from fieldfilter._types import Doubt, Field, Objection, ZoneReading

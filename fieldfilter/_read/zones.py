@@ -92,8 +92,7 @@ def stray_digits(pool: Pool, page: Page, zone: Zone, placement: Placement) -> Bo
 
 def overrun(pool: Pool, line: ZoneLine, placement: Placement) -> Box | None:
     """Round writing that reaches an end of its zone, if it goes on there with more digits."""
-    window, lattice = line.view.window, line.lattices[ZONE_READER]
-    text, columns = best_path(lattice)
+    window, (text, columns) = line.view.window, best_path(line.lattices[ZONE_READER])
     if not line.writing or not text:
         return None
     (x, y, width, height), near = _on_form(line.zone), _NEAR_THE_END * line.writing.rows[1]
@@ -108,7 +107,7 @@ def overrun(pool: Pool, line: ZoneLine, placement: Placement) -> Box | None:
     view = view_of(line.view.page, _moved(line.zone, wider), placement)
     (frames,) = pool.zone_reader([view.window])
     longer = from_probabilities(frames.columns, frames.probabilities, pool.zone_reader.alphabet)
-    known = max(count_digits(best_path(read)[0]) for read in (lattice, line.lattices[CLOSE_UP]))
+    known = max(count_digits(text), count_digits(best_path(line.lattices[CLOSE_UP])[0]))
     if count_digits(best_path(longer)[0]) <= known:
         return None
     return writing_in(view, frames, 1 - frames.probabilities[:, 0]).box

@@ -43,8 +43,9 @@ def place(
     elif text in ("(", ")"):
         size *= random.uniform(0.85, 1.5) / max(float(np.ptp(glyph.points[:, 1])), 0.7)
         drop += random.uniform(0, 0.15)
-    is_run_on = text == "0" and run.text[-1:] in ("0", "5") and not run.cells
-    if is_run_on := is_run_on and random.random() < style.joined_zeros:
+    may_run_on = text == "0" and run.text.endswith(("0", "5")) and not run.cells
+    is_run_on = may_run_on and random.random() < style.joined_zeros
+    if is_run_on:
         # A quick hand makes them narrow, and the stroke between them as long as they are wide.
         haste = random.random()
         stretch, gap = stretch * (1 - 0.4 * haste), gap + 0.3 * haste
